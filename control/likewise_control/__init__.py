@@ -1,0 +1,1 @@
+"""The control plane: policy stream, invalidation log, collections and sweeping."""

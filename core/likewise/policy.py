@@ -1,0 +1,257 @@
+"""The `SemanticCachePolicy` model: the one source of the file format and its reference page."""
+
+import re
+from enum import StrEnum
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic.alias_generators import to_camel
+
+API_VERSION = "likewise.dev/v1alpha1"
+MAX_TENANTS = 64
+MAX_TAGS = 32
+MAX_TAG_LENGTH = 128
+
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_SPAN = r"([0-9]{1,6})(ms|s|m|h|d)"
+
+
+def seconds(duration: str) -> float:
+    return sum(int(count) * _UNITS[unit] for count, unit in re.findall(_SPAN, duration))
+
+
+def _duration(text: str) -> str:
+    if not re.fullmatch(f"({_SPAN})+", text) or not seconds(text):
+        raise ValueError("write a duration above zero with its unit, such as 200ms, 90s, 1h30m or 7d")
+    return text
+
+
+def _base_url(text: str) -> str:
+    url = urlsplit(text)
+    if url.scheme not in ("http", "https") or not url.hostname or url.port == 0 or re.search(r"\s", text):
+        raise ValueError("write a full URL, such as https://api.openai.com/v1")
+    if "@" in url.netloc or url.query or url.fragment:
+        raise ValueError("leave out the user, password, query and fragment: the app sends its own")
+    return text.rstrip("/")
+
+
+def _regex(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise ValueError(f"write a valid regular expression ({error})") from error
+    return text
+
+
+Duration = Annotated[str, AfterValidator(_duration)]
+Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$", max_length=63)]
+HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$", max_length=128, to_lower=True)]
+Tag = Annotated[str, StringConstraints(pattern=r"^[^,\s]([^,]*[^,\s])?$", max_length=MAX_TAG_LENGTH)]
+Tags = Annotated[tuple[Tag, ...], Field(max_length=MAX_TAGS)]
+Text = Annotated[str, StringConstraints(min_length=1, max_length=253)]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        extra="forbid",
+        frozen=True,
+        serialize_by_alias=True,
+        use_attribute_docstrings=True,
+        coerce_numbers_to_str=True,
+    )
+
+
+class Api(StrEnum):
+    OPENAI = "OpenAI"
+    AZURE_OPENAI = "AzureOpenAI"
+    ANTHROPIC = "Anthropic"
+    GEMINI = "Gemini"
+
+
+class Mode(StrEnum):
+    SERVE = "Serve"
+    SHADOW = "Shadow"
+    DISABLED = "Disabled"
+
+
+class Strategy(StrEnum):
+    EXACT = "Exact"
+    VERIFIED = "Verified"
+    LEARNED = "Learned"
+
+
+class Upstream(Model):
+    name: Name
+    """The first segment of the proxy's path: `/<name>/x` goes to `<url>/x`."""
+    api: Api = Api.OPENAI
+    """The API that the server speaks. `OpenAI` also fits vLLM, Ollama and DeepSeek."""
+    url: Annotated[str, Field(max_length=2048), AfterValidator(_base_url)]
+    """The base URL that the app's SDK would otherwise use."""
+
+
+class Match(Model):
+    strategy: Strategy = Strategy.VERIFIED
+    """`Exact` serves identical requests. `Verified` also serves rewordings that pass every check."""
+    min_similarity: float = Field(default=0.6, ge=0.3, le=1)
+    """The cosine similarity that makes a stored question a candidate. Higher is stricter."""
+    min_entailment: float = Field(default=0.8, ge=0.5, le=1)
+    """The probability with which each question must entail the other. Higher is stricter."""
+    error_budget: float = Field(default=0.01, gt=0, le=0.5)
+    """The share of similar hits that may be wrong."""
+    audit_rate: float = Field(default=0.02, ge=0, le=1)
+    """The share of similar hits that go upstream instead, to measure the errors."""
+
+
+class Tenant(Model):
+    source: Literal["Namespace", "PodLabel", "Header"] = Field(default="Namespace", alias="from")
+    """Where the tenant's name comes from. Each tenant has a collection of its own."""
+    key: Text | None = None
+    """The name of the header or the pod label."""
+    allowed: tuple[Text, ...] = Field(default=(), max_length=MAX_TENANTS)
+    """The tenants that are cached. Any other is relayed. Put many customers in `scope.varyBy`."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.source == "Namespace" and (self.key or self.allowed):
+            raise ValueError("set `from` to Header or PodLabel, or remove `key` and `allowed`")
+        if self.source != "Namespace" and not (self.key and self.allowed):
+            raise ValueError(f"`from: {self.source}` needs `key` and at least one tenant in `allowed`")
+        return self
+
+
+class Scope(Model):
+    vary_by: tuple[HeaderName, ...] = Field(default=(), max_length=16)
+    """Headers whose values keep answers apart. A request that lacks one is relayed."""
+    share_across: tuple[Literal["Credentials", "EndUsers"], ...] = Field(default=(), max_length=2)
+    """Who may share answers within a tenant. By default no two credentials or end users do."""
+
+
+class Bypass(Model):
+    personal_data: bool = True
+    """Relay questions that hold personal data. Those that hold a secret are always relayed."""
+    time_sensitive: bool = True
+    """Relay questions about the present moment."""
+    tool_calls: bool = True
+    """Store no reply that calls a tool. If false, identical requests get it replayed."""
+    patterns: tuple[Annotated[str, Field(min_length=1, max_length=1024), AfterValidator(_regex)], ...] = (
+        Field(default=(), max_length=64)
+    )
+    """Relay a request when one of these Python regular expressions is found in the user's last turn."""
+
+
+class When(Model):
+    model: Text | None = None
+    """The request's model. `*` stands for any text and `?` for one character."""
+    header: dict[HeaderName, Text] = Field(default={}, max_length=16)
+    """Headers that must all be present with these values."""
+
+    @model_validator(mode="after")
+    def _not_empty(self) -> Self:
+        if not (self.model or self.header):
+            raise ValueError("give `model`, `header` or both")
+        return self
+
+
+class Rule(Model):
+    name: Name
+    """The name of the category."""
+    when: When
+    """The requests that the rule covers."""
+    mode: Mode | None = None
+    """Replaces the policy's mode, unless that is stricter."""
+    ttl: Duration | None = None
+    """Replaces the policy's TTL."""
+    match: Match | None = None
+    """Replaces those fields of the policy's `match` that it names."""
+    tags: Tags = ()
+    """Tags for the entries, by which they can be invalidated."""
+
+
+class Trigger(Model):
+    config_map: Text | None = None
+    """A ConfigMap in the policy's namespace. A change of its data invalidates."""
+    rollout: Text | None = None
+    """A Deployment in the policy's namespace. A change of its pod template invalidates."""
+    cloud_event: Text | None = None
+    """The type of a CloudEvent that invalidates."""
+    tags: Tags = ()
+    """Invalidate only entries with one of these tags. Without tags, all of the policy's entries."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if [self.config_map, self.rollout, self.cloud_event].count(None) != 2:
+            raise ValueError("give exactly one of `configMap`, `rollout` and `cloudEvent`")
+        return self
+
+
+class LabelRequirement(Model):
+    key: Text
+    """The label's name."""
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
+    """How the label relates to `values`."""
+    values: tuple[Annotated[str, Field(max_length=63)], ...] = Field(default=(), max_length=64)
+    """The values for `In` and `NotIn`."""
+
+
+class LabelSelector(Model):
+    match_labels: dict[str, str] = Field(default={}, max_length=64)
+    """Labels that a pod must have."""
+    match_expressions: tuple[LabelRequirement, ...] = Field(default=(), max_length=64)
+    """Requirements that a pod's labels must meet."""
+
+
+class Spec(Model):
+    selector: LabelSelector | None = None
+    """The pods that get a sidecar. Not used on one machine."""
+    upstreams: tuple[Upstream, ...] = Field(min_length=1, max_length=16)
+    """The LLM providers behind the proxy."""
+    mode: Mode = Mode.SERVE
+    """`Shadow` looks up and stores but never serves. `Disabled` only relays."""
+    ttl: Duration = "1h"
+    """How long an answer is served, from when it was asked for. A hit does not renew it."""
+    max_entries: int = Field(default=50_000, ge=1, le=100_000_000)
+    """Each tenant's quota. The sweeper removes the oldest entries beyond it."""
+    lookup_timeout: Duration = "200ms"
+    """The longest that the index and the models together may delay a request."""
+    match: Match = Match()
+    """When another wording may reuse an answer."""
+    tenant: Tenant = Tenant()
+    """How requests are sorted into tenants."""
+    scope: Scope = Scope()
+    """Who shares answers within a tenant."""
+    bypass: Bypass = Bypass()
+    """What is never cached."""
+    rules: tuple[Rule, ...] = Field(default=(), max_length=64)
+    """Overrides by category. The first rule that matches wins."""
+    invalidate_on: tuple[Trigger, ...] = Field(default=(), max_length=32)
+    """Events in a cluster that invalidate entries. Not used on one machine."""
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        for field, items in (("upstreams", self.upstreams), ("rules", self.rules)):
+            names = [item.name for item in items]
+            if repeated := {name for name in names if names.count(name) > 1}:
+                raise ValueError(f"two {field} are named {min(repeated)}; rename one")
+        return self
+
+    @property
+    def longest_ttl(self) -> float:
+        return max(seconds(owner.ttl or self.ttl) for owner in (self, *self.rules))
+
+
+class Metadata(Model):
+    # What `kubectl get -o yaml` adds is no mistake.
+    model_config = ConfigDict(extra="ignore")
+
+    name: Text = "default"
+    namespace: Name = "default"
+
+
+class Policy(Model):
+    api_version: Literal["likewise.dev/v1alpha1"] = "likewise.dev/v1alpha1"
+    kind: Literal["SemanticCachePolicy"] = "SemanticCachePolicy"
+    metadata: Metadata = Metadata()
+    spec: Spec
+    status: object = None

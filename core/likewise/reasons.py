@@ -1,0 +1,55 @@
+"""Why a request was or was not served from the cache: one word for headers, metrics and docs."""
+
+from enum import StrEnum
+from typing import Self
+
+
+class Reason(StrEnum):
+    sentence: str
+
+    def __new__(cls, word: str, sentence: str = "") -> Self:
+        member = str.__new__(cls, word)
+        member._value_ = word
+        member.sentence = sentence
+        return member
+
+    @property
+    def is_hit(self) -> bool:
+        return self in (Reason.EXACT, Reason.SIMILAR)
+
+    EXACT = "exact", "An identical request was answered before, or was in flight."
+    SIMILAR = "similar", "Another wording of the question was answered before, and passed every check."
+
+    # The cache is not used at all.
+    ROUTE = "route", "This route is relayed, not cached."
+    DISABLED = "disabled", "The policy or a rule has `mode: Disabled`."
+    NO_POLICY = "no-policy", "The sidecar has no policy, or has not heard from the control plane for 10 s."
+    TOO_LARGE = "too-large", "The body is past the size limit."
+    MALFORMED = "malformed", "The body is compressed, or is not a request of this API."
+    OVERLOADED = "overloaded", "The sidecar's buffers are full, so it only relays."
+    TENANT_MISSING = "tenant-missing", "The request names no tenant."
+    TENANT_UNKNOWN = "tenant-unknown", "The tenant is not in `tenant.allowed`."
+    VARY_MISSING = "vary-missing", "A header of `scope.varyBy` is missing."
+    BAD_TAGS = "bad-tags", "`Likewise-Tags` has too many tags, or one that is too long."
+    OUTSIDE_STATE = "outside-state", "The answer depends on something outside the request, such as a search."
+    TIME_SENSITIVE = "time-sensitive", "The question asks about the present moment."
+    PERSONAL_DATA = "personal-data", "The question holds personal data."
+    SECRET = "secret", "The question holds a key, a token or a password."
+    PATTERN = "pattern", "The question matches one of `bypass.patterns`."
+
+    # The cache is not read, but the reply may be stored.
+    NO_CACHE = "no-cache", "The caller asked for a fresh answer."
+    CREDENTIAL = "credential", "The provider rejected this credential, or has not accepted it lately."
+    SHADOW = "shadow", "This would have been a hit, but the mode is `Shadow`."
+    EMBEDDER_DOWN = "embedder-down", "The embedder failed or was too slow, or its breaker is open."
+    INDEX_DOWN = "index-down", "The index failed or was too slow, or its breaker is open."
+    INTERNAL_ERROR = "internal-error", "The lookup met a bug, which the log shows."
+
+    # No identical request is stored, and no other wording could be proved.
+    EXACT_ONLY = "exact-only", "The policy or the caller allows identical requests only."
+    NO_QUESTION = "no-question", "The request does not end in one clear question that the models can read."
+    LITERAL_TASK = "literal-task", "The answer may depend on the very words, as in translating or extracting."
+    NO_CANDIDATE = "no-candidate", "No stored question in this context is close enough."
+    GUARD = "guard", "A close question differs in a number, name, negation, direction or form."
+    LANGUAGE = "language", "A close question is in a language in which the verifier is not trusted."
+    NOT_ENTAILED = "not-entailed", "The verifier did not find that each question entails the other."

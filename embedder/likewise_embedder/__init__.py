@@ -1,0 +1,1 @@
+"""The batched ONNX server for the embedding model and the verifier."""

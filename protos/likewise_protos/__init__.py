@@ -1,0 +1,1 @@
+"""The gRPC interfaces. `make protos` writes the generated code."""

@@ -1,0 +1,1 @@
+"""The proxy that sits between an app and its LLM provider."""

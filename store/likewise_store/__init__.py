@@ -1,0 +1,1 @@
+"""Entries in Qdrant, and the embedded index that stands in for a Qdrant server."""
