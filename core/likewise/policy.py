@@ -238,7 +238,7 @@ class Spec(Model):
 
     @property
     def longest_ttl(self) -> float:
-        return max(seconds(owner.ttl or self.ttl) for owner in (self, *self.rules))
+        return max(map(seconds, (self.ttl, *(rule.ttl for rule in self.rules if rule.ttl))))
 
 
 class Metadata(Model):
