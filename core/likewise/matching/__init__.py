@@ -1,0 +1,1 @@
+"""When a different wording may reuse an answer."""
