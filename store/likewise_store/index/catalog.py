@@ -1,0 +1,135 @@
+"""The collections of one data folder. Each is opened on first use, so the index starts at once."""
+
+import asyncio
+import fcntl
+import hashlib
+import logging
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+from grpc import StatusCode
+
+from likewise.errors import ConfigError
+from likewise_store.index.collection import MANIFEST, Collection, Manifest, require_room
+from likewise_store.index.translate import invalid
+from likewise_store.index.wire import Refusal
+
+MAX_COLLECTIONS = 256
+_UPKEEP_SECONDS = 2
+_NAME = re.compile(r'[^<>:"/\\|?*\x00-\x1f]{1,255}')
+# A load that fails for one of these says nothing against the files: no memory, descriptors or disk.
+_SHORTAGE = re.compile(r"os error (12|23|24|28)\b|Errno (12|23|24|28)\b")
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def panics_as_errors() -> Iterator[None]:
+    """A panic in Edge arrives as a `BaseException` of a class that cannot be imported."""
+    try:
+        yield
+    except BaseException as error:
+        if type(error).__name__ == "PanicException":
+            raise RuntimeError("Edge panicked") from error
+        raise
+
+
+class Catalog:
+    def __init__(self, data_dir: Path) -> None:
+        self._root = data_dir / "collections"
+        self._known: dict[str, Manifest] = {}
+        self._open: dict[str, Collection] = {}
+        try:
+            self._root.mkdir(parents=True, exist_ok=True)
+            self._lock = (data_dir / "index.lock").open("w")
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise ConfigError(
+                f"Another index is using {data_dir}. Stop it, or choose another folder."
+            ) from None
+        except OSError as error:
+            raise ConfigError(f"Cannot keep the index in {data_dir}: {error.strerror}.") from None
+        for folder in self._root.glob("[0-9a-f]" * 32):
+            try:
+                manifest = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
+                self._known[manifest.name] = manifest
+            except FileNotFoundError:
+                shutil.rmtree(folder, ignore_errors=True)  # Half created or half dropped.
+            except (OSError, ValueError, msgspec.DecodeError) as error:
+                self._set_aside(folder, error)
+
+    def names(self) -> list[str]:
+        return list(self._known)
+
+    def get(self, name: str) -> Collection:
+        if name in self._known and name not in self._open:
+            try:
+                with panics_as_errors():
+                    self._open[name] = Collection.load(self._folder(name), self._known[name])
+            except Exception as error:
+                if _SHORTAGE.search(str(error)):
+                    raise
+                del self._known[name]
+                self._set_aside(self._folder(name), error)
+        if name not in self._open:
+            raise Refusal(StatusCode.NOT_FOUND, "The collection does not exist")
+        return self._open[name]
+
+    def create(self, name: str, vectors: dict[str, int]) -> None:
+        if not _NAME.fullmatch(name):
+            raise invalid("A collection's name has 1 to 255 characters, and none of <>:\"/\\|?*")
+        if name in self._known:
+            raise Refusal(StatusCode.ALREADY_EXISTS, "The collection already exists")
+        if len(self._known) >= MAX_COLLECTIONS:
+            raise Refusal(StatusCode.RESOURCE_EXHAUSTED, f"At most {MAX_COLLECTIONS} collections fit")
+        require_room(self._root)
+        shutil.rmtree(self._folder(name), ignore_errors=True)
+        manifest = Manifest(name, vectors)
+        self._open[name] = Collection.create(self._folder(name), manifest)
+        self._known[name] = manifest
+
+    def drop(self, name: str) -> bool:
+        folder = self._folder(name)
+        (folder / MANIFEST).unlink(missing_ok=True)
+        existed = self._known.pop(name, None) is not None
+        if collection := self._open.pop(name, None):
+            collection.close()
+        for path in (folder, folder.with_suffix(".damaged")):
+            shutil.rmtree(path, ignore_errors=True)
+        return existed
+
+    async def keep_up(self) -> None:
+        while True:
+            await asyncio.sleep(_UPKEEP_SECONDS)
+            for name, collection in list(self._open.items()):
+                try:
+                    with panics_as_errors():
+                        collection.flush()
+                        await collection.compact()
+                except Exception as error:
+                    if self._open.get(name) is collection:
+                        log.warning("Upkeep of %s failed and will be tried again: %s", name, error)
+                await asyncio.sleep(0.001)
+
+    def close(self) -> None:
+        for collection in self._open.values():
+            collection.flush()
+            collection.close()
+        self._lock.close()
+
+    def _folder(self, name: str) -> Path:
+        """Hashed, so no name leaves the folder or meets another on a disk that ignores letter case."""
+        return self._root / hashlib.sha256(name.encode()).hexdigest()[:32]
+
+    @staticmethod
+    def _set_aside(folder: Path, error: Exception) -> None:
+        """The collection then counts as missing, and the control plane makes it anew."""
+        aside = folder.with_suffix(".damaged")
+        log.error("A damaged collection is moved to %s (%s)", aside, type(error).__name__)
+        shutil.rmtree(aside, ignore_errors=True)
+        if folder.exists():
+            folder.rename(aside)

@@ -1,0 +1,198 @@
+"""The calls that the index answers. gRPC itself refuses all others as unimplemented."""
+
+import logging
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any
+
+import grpc
+import qdrant_edge as edge
+
+from likewise_store.index import translate
+from likewise_store.index.access import Gate, Need
+from likewise_store.index.catalog import Catalog, panics_as_errors
+from likewise_store.index.collection import IndexKind, Point
+from likewise_store.index.translate import invalid, only, unsupported
+from likewise_store.index.wire import Refusal, pb
+from likewise_store.values import read_payload, write_payload
+
+_KINDS: dict[int, IndexKind] = {
+    pb.FieldTypeKeyword: "Keyword",
+    pb.FieldTypeInteger: "Integer",
+    pb.FieldTypeFloat: "Float",
+}
+_DONE = pb.PointsOperationResponse(result=pb.UpdateResult(status=pb.Completed))
+_MAX_DIMENSION = 65_536
+
+log = logging.getLogger(__name__)
+
+
+class Service:
+    def __init__(self, catalog: Catalog, gate: Gate) -> None:
+        self._catalog = catalog
+        self._gate = gate
+
+    def handlers(self) -> list[grpc.GenericRpcHandler]:
+        collections = {
+            "List": self._handler(self._list, pb.ListCollectionsRequest, "list"),
+            "Get": self._handler(self._describe, pb.GetCollectionInfoRequest, "read"),
+            "Create": self._handler(self._create, pb.CreateCollection, "manage"),
+            "Delete": self._handler(self._drop, pb.DeleteCollection, "manage"),
+        }
+        points = {
+            "CreateFieldIndex": self._handler(self._add_index, pb.CreateFieldIndexCollection, "write"),
+            "Upsert": self._handler(self._upsert, pb.UpsertPoints, "write"),
+            "Delete": self._handler(self._delete, pb.DeletePoints, "write"),
+            "Get": self._handler(self._get, pb.GetPoints, "read"),
+            "Query": self._handler(self._query, pb.QueryPoints, "read"),
+            "Count": self._handler(self._count, pb.CountPoints, "read"),
+            "Scroll": self._handler(self._scroll, pb.ScrollPoints, "read"),
+        }
+        return [
+            grpc.method_handlers_generic_handler("qdrant.Collections", collections),
+            grpc.method_handlers_generic_handler("qdrant.Points", points),
+        ]
+
+    def _handler(self, answer: Callable[[Any], Awaitable[Any]], request_type: Any, need: Need) -> Any:
+        async def handle(request: Any, context: Any) -> Any:
+            try:
+                metadata = dict(context.invocation_metadata())
+                claims = self._gate.admit(metadata, need, getattr(request, "collection_name", ""))
+                with panics_as_errors():
+                    response = await answer(request)
+                if claims and need == "list":
+                    visible = [each for each in response.collections if claims.allows("read", each.name)]
+                    return pb.ListCollectionsResponse(collections=visible)
+                return response
+            except Refusal as refusal:
+                await context.abort(refusal.code, str(refusal))
+            except Exception as error:
+                # Edge's own words may quote a payload.
+                log.error("%s failed with %s", request_type.__name__, type(error).__name__)
+                await context.abort(grpc.StatusCode.INTERNAL, "The embedded index failed")
+
+        return grpc.unary_unary_rpc_method_handler(
+            handle, request_type.FromString, lambda response: response.SerializeToString()
+        )
+
+    async def _list(self, request: pb.ListCollectionsRequest) -> pb.ListCollectionsResponse:
+        only(request)
+        names = self._catalog.names()
+        return pb.ListCollectionsResponse(collections=[pb.CollectionDescription(name=name) for name in names])
+
+    async def _describe(self, request: pb.GetCollectionInfoRequest) -> pb.GetCollectionInfoResponse:
+        only(request, "collection_name")
+        collection = self._catalog.get(request.collection_name)
+        info = pb.CollectionInfo(status=pb.Green, points_count=collection.size())
+        for name, size in collection.manifest.vectors.items():
+            params = pb.VectorParams(size=size, distance=pb.Cosine)
+            info.config.params.vectors_config.params_map.map[name].CopyFrom(params)
+        for field, kind in collection.manifest.indexes.items():
+            info.payload_schema[field].data_type = pb.PayloadSchemaType.Value(kind)
+        return pb.GetCollectionInfoResponse(result=info)
+
+    async def _create(self, request: pb.CreateCollection) -> pb.CollectionOperationResponse:
+        # These tune a server and change no answer.
+        tuning = ("hnsw_config", "on_disk_payload", "replication_factor", "shard_number")
+        only(request, "collection_name", "vectors_config", *tuning)
+        only(request.vectors_config, "params_map")
+        vectors = request.vectors_config.params_map.map
+        for params in vectors.values():
+            only(params, "size", "distance")
+            if params.distance != pb.Cosine:
+                raise unsupported("distances other than cosine")
+        if not vectors or not all(1 <= params.size <= _MAX_DIMENSION for params in vectors.values()):
+            raise invalid(f"A collection needs a vector of 1 to {_MAX_DIMENSION} dimensions")
+        sizes = {translate.field_name(name): params.size for name, params in vectors.items()}
+        self._catalog.create(request.collection_name, sizes)
+        return pb.CollectionOperationResponse(result=True)
+
+    async def _drop(self, request: pb.DeleteCollection) -> pb.CollectionOperationResponse:
+        only(request, "collection_name")
+        return pb.CollectionOperationResponse(result=self._catalog.drop(request.collection_name))
+
+    async def _add_index(self, request: pb.CreateFieldIndexCollection) -> pb.PointsOperationResponse:
+        only(request, "collection_name", "wait", "field_name", "field_type", "field_index_params")
+        if request.field_type not in _KINDS:
+            raise unsupported("payload indexes other than keyword, integer and float")
+        collection = self._catalog.get(request.collection_name)
+        collection.add_index(translate.field_name(request.field_name), _KINDS[request.field_type])
+        return _DONE
+
+    async def _upsert(self, request: pb.UpsertPoints) -> pb.PointsOperationResponse:
+        only(request, "collection_name", "wait", "points")
+        collection = self._catalog.get(request.collection_name)
+        collection.upsert([_point(point, collection.manifest.vectors) for point in request.points])
+        return _DONE
+
+    async def _delete(self, request: pb.DeletePoints) -> pb.PointsOperationResponse:
+        only(request, "collection_name", "wait", "points")
+        only(request.points, "filter")
+        if not request.points.HasField("filter"):
+            raise invalid("A delete needs a filter")
+        await self._catalog.get(request.collection_name).delete(translate.conditions(request.points.filter))
+        return _DONE
+
+    async def _get(self, request: pb.GetPoints) -> pb.GetResponse:
+        only(request, "collection_name", "ids", "with_payload")
+        ids: list[Any] = [translate.point_id(id) for id in request.ids]
+        shard = self._catalog.get(request.collection_name).shard
+        return _filled(pb.GetResponse(), shard.retrieve(ids, translate.with_payload(request, True), False))
+
+    async def _query(self, request: pb.QueryPoints) -> pb.QueryResponse:
+        only(
+            request, "collection_name", "query", "using", "filter", "score_threshold", "limit", "with_payload"
+        )
+        only(request.query, "nearest")
+        collection = self._catalog.get(request.collection_name)
+        vector = translate.dense(request.query.nearest, collection.manifest.vectors.get(request.using))
+        found = collection.search(
+            edge.Query.Nearest(vector, request.using),
+            translate.conditions(request.filter),
+            translate.limit(request),
+            request.score_threshold if request.HasField("score_threshold") else None,
+            translate.with_payload(request, False),
+        )
+        response: pb.QueryResponse = _filled(pb.QueryResponse(), found)
+        for target, point in zip(response.result, found, strict=True):
+            target.score = point.score
+        return response
+
+    async def _count(self, request: pb.CountPoints) -> pb.CountResponse:
+        only(request, "collection_name", "filter", "exact")
+        where = translate.all_of(translate.conditions(request.filter))
+        count = self._catalog.get(request.collection_name).shard.count(edge.CountRequest(True, where))
+        return pb.CountResponse(result=pb.CountResult(count=count))
+
+    async def _scroll(self, request: pb.ScrollPoints) -> pb.ScrollResponse:
+        only(request, "collection_name", "order_by", "limit", "with_payload")
+        only(request.order_by, "key")
+        collection = self._catalog.get(request.collection_name)
+        if collection.manifest.indexes.get(request.order_by.key) != "Float":
+            raise unsupported("scrolling except in the order of a float index")
+        records, _ = collection.shard.scroll(
+            edge.ScrollRequest(
+                limit=translate.limit(request),
+                with_payload=translate.with_payload(request, True),
+                order_by=edge.OrderBy(request.order_by.key),
+            )
+        )
+        response: pb.ScrollResponse = _filled(pb.ScrollResponse(), records)
+        for target, record in zip(response.result, records, strict=True):
+            target.order_value.float = record.order_value or 0
+        return response
+
+
+def _point(point: pb.PointStruct, sizes: dict[str, int]) -> Point:
+    only(point, "id", "vectors", "payload")
+    only(point.vectors, "vectors")
+    named = point.vectors.vectors.vectors
+    vectors = {name: translate.dense(named[name], sizes.get(name)) for name in named}
+    return translate.point_id(point.id), vectors, read_payload(point.payload)
+
+
+def _filled(response: Any, points: Iterable[edge.Record | edge.ScoredPoint]) -> Any:
+    for point in points:
+        target = response.result.add()
+        target.id.uuid = str(point.id)
+        write_payload(target.payload, point.payload or {})
+    return response

@@ -1,0 +1,95 @@
+"""How entries lie in a Qdrant collection: its layout, its points and the filters that pick them."""
+
+import struct
+from collections.abc import Iterable
+
+import msgspec
+from qdrant_client import grpc as pb
+
+from likewise.entry import FORMAT_VERSION, Entry, Selector
+from likewise_store.values import read_payload, write_payload
+
+VECTOR = "question"
+
+# Every field that a filter names is indexed, as strict mode demands. Only `context` gets a graph.
+_KEYWORD = pb.KeywordIndexParams(enable_hnsw=False)
+_TIME = pb.PayloadIndexParams(float_index_params=pb.FloatIndexParams(enable_hnsw=False))
+_LOOKUP = pb.IntegerIndexParams(lookup=True, range=False, enable_hnsw=False)
+_RANGE = pb.IntegerIndexParams(lookup=False, range=True, enable_hnsw=False)
+_TENANT = pb.KeywordIndexParams(is_tenant=True)
+INDEXES = {
+    "context": (pb.FieldTypeKeyword, pb.PayloadIndexParams(keyword_index_params=_TENANT)),
+    "marks": (pb.FieldTypeKeyword, pb.PayloadIndexParams(keyword_index_params=_KEYWORD)),
+    "format": (pb.FieldTypeInteger, pb.PayloadIndexParams(integer_index_params=_LOOKUP)),
+    "number": (pb.FieldTypeInteger, pb.PayloadIndexParams(integer_index_params=_RANGE)),
+    "created_at": (pb.FieldTypeFloat, _TIME),
+    "expires_at": (pb.FieldTypeFloat, _TIME),
+}
+
+
+def collection(name: str, dimension: int, replicas: int, shards: int) -> pb.CreateCollection:
+    vectors = pb.VectorParamsMap(map={VECTOR: pb.VectorParams(size=dimension, distance=pb.Cosine)})
+    return pb.CreateCollection(
+        collection_name=name,
+        vectors_config=pb.VectorsConfig(params_map=vectors),
+        # No search crosses contexts, so each large context gets a graph and the whole gets none.
+        hnsw_config=pb.HnswConfigDiff(m=0, payload_m=16),
+        on_disk_payload=True,
+        replication_factor=replicas,
+        shard_number=shards,
+    )
+
+
+def floats(vector: bytes) -> tuple[float, ...]:
+    return struct.unpack(f"<{len(vector) // 4}f", vector)
+
+
+def write_point(point: pb.PointStruct, entry: Entry, vector: bytes | None) -> None:
+    point.id.uuid = entry.id
+    # Qdrant requires the map of vectors even when it is empty.
+    point.vectors.vectors.SetInParent()
+    if vector is not None:
+        point.vectors.vectors.vectors[VECTOR].dense.data.extend(floats(vector))
+    payload = {
+        "format": FORMAT_VERSION,
+        "context": entry.context,
+        "question": entry.question,
+        "reply": entry.reply.decode(),
+        "marks": sorted(entry.marks),
+        "number": entry.number,
+        "created_at": float(entry.created_at),
+        "expires_at": float(entry.expires_at),
+    }
+    write_payload(point.payload, payload)
+
+
+def read_point(point: pb.RetrievedPoint | pb.ScoredPoint, now: float) -> Entry | None:
+    """None for a point that has expired, is damaged or has another format."""
+    fields = read_payload(point.payload)
+    if fields.get("format") != FORMAT_VERSION or not isinstance(reply := fields.get("reply"), str):
+        return None
+    try:
+        entry = msgspec.convert(fields | {"id": point.id.uuid, "reply": reply.encode()}, Entry)
+    except msgspec.ValidationError:
+        return None
+    return entry if entry.expires_at > now else None
+
+
+def within(key: str, bounds: pb.Range) -> pb.Condition:
+    return pb.Condition(field=pb.FieldCondition(key=key, range=bounds))
+
+
+def matching(key: str, match: pb.Match) -> pb.Condition:
+    return pb.Condition(field=pb.FieldCondition(key=key, match=match))
+
+
+def live(now: float) -> list[pb.Condition]:
+    return [matching("format", pb.Match(integer=FORMAT_VERSION)), within("expires_at", pb.Range(gt=now))]
+
+
+def selected(selector: Selector) -> list[pb.Condition]:
+    return [matching("marks", pb.Match(keywords=pb.RepeatedStrings(strings=group))) for group in selector]
+
+
+def among(ids: Iterable[pb.PointId]) -> pb.Condition:
+    return pb.Condition(has_id=pb.HasIdCondition(has_id=ids))
