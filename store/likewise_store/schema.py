@@ -1,7 +1,9 @@
 """How entries lie in a Qdrant collection: its layout, its points and the filters that pick them."""
 
+import math
 import struct
 from collections.abc import Iterable
+from fractions import Fraction
 
 import msgspec
 from qdrant_client import grpc as pb
@@ -10,10 +12,11 @@ from likewise.entry import FORMAT_VERSION, Entry, Selector
 from likewise_store.values import read_payload, write_payload
 
 VECTOR = "question"
+# Times are stored as whole nanoseconds: Qdrant's JSON reader can change the last bit of a float.
+_NANOS = 10**9
 
 # Every field that a filter names is indexed, as strict mode demands. Only `context` gets a graph.
 _KEYWORD = pb.KeywordIndexParams(enable_hnsw=False)
-_TIME = pb.PayloadIndexParams(float_index_params=pb.FloatIndexParams(enable_hnsw=False))
 _LOOKUP = pb.IntegerIndexParams(lookup=True, range=False, enable_hnsw=False)
 _RANGE = pb.IntegerIndexParams(lookup=False, range=True, enable_hnsw=False)
 _TENANT = pb.KeywordIndexParams(is_tenant=True)
@@ -22,8 +25,8 @@ INDEXES = {
     "marks": (pb.FieldTypeKeyword, pb.PayloadIndexParams(keyword_index_params=_KEYWORD)),
     "format": (pb.FieldTypeInteger, pb.PayloadIndexParams(integer_index_params=_LOOKUP)),
     "number": (pb.FieldTypeInteger, pb.PayloadIndexParams(integer_index_params=_RANGE)),
-    "created_at": (pb.FieldTypeFloat, _TIME),
-    "expires_at": (pb.FieldTypeFloat, _TIME),
+    "created_at": (pb.FieldTypeInteger, pb.PayloadIndexParams(integer_index_params=_RANGE)),
+    "expires_at": (pb.FieldTypeInteger, pb.PayloadIndexParams(integer_index_params=_RANGE)),
 }
 
 
@@ -57,8 +60,8 @@ def write_point(point: pb.PointStruct, entry: Entry, vector: bytes | None) -> No
         "reply": entry.reply.decode(),
         "marks": sorted(entry.marks),
         "number": entry.number,
-        "created_at": float(entry.created_at),
-        "expires_at": float(entry.expires_at),
+        "created_at": round(Fraction(entry.created_at) * _NANOS),
+        "expires_at": round(Fraction(entry.expires_at) * _NANOS),
     }
     write_payload(point.payload, payload)
 
@@ -66,11 +69,15 @@ def write_point(point: pb.PointStruct, entry: Entry, vector: bytes | None) -> No
 def read_point(point: pb.RetrievedPoint | pb.ScoredPoint, now: float) -> Entry | None:
     """None for a point that has expired, is damaged or has another format."""
     fields = read_payload(point.payload)
-    if fields.get("format") != FORMAT_VERSION or not isinstance(reply := fields.get("reply"), str):
+    if fields.get("format") != FORMAT_VERSION:
         return None
     try:
-        entry = msgspec.convert(fields | {"id": point.id.uuid, "reply": reply.encode()}, Entry)
-    except msgspec.ValidationError:
+        fields["id"] = point.id.uuid
+        fields["reply"] = str.encode(fields["reply"])
+        fields["created_at"] /= _NANOS
+        fields["expires_at"] /= _NANOS
+        entry = msgspec.convert(fields, Entry)
+    except (KeyError, TypeError, msgspec.ValidationError):
         return None
     return entry if entry.expires_at > now else None
 
@@ -84,7 +91,21 @@ def matching(key: str, match: pb.Match) -> pb.Condition:
 
 
 def live(now: float) -> list[pb.Condition]:
-    return [matching("format", pb.Match(integer=FORMAT_VERSION)), within("expires_at", pb.Range(gt=now))]
+    unexpired = within("expires_at", pb.Range(gt=_bound(now * _NANOS)))
+    return [matching("format", pb.Match(integer=FORMAT_VERSION)), unexpired]
+
+
+def expired(now: float) -> pb.Condition:
+    return within("expires_at", pb.Range(lte=_bound(now * _NANOS)))
+
+
+def created_by(nanos: int) -> pb.Condition:
+    return within("created_at", pb.Range(lte=_bound(nanos)))
+
+
+def _bound(nanos: float) -> float:
+    """Bounds travel as doubles, which are coarser than a nanosecond. Rounding up errs towards dead."""
+    return math.nextafter(nanos, math.inf)
 
 
 def selected(selector: Selector) -> list[pb.Condition]:

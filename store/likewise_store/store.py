@@ -38,7 +38,7 @@ def _failures(action: str) -> Iterator[None]:
     except grpc.aio.AioRpcError as error:
         kind = MissingCollection if error.code() is grpc.StatusCode.NOT_FOUND else Unavailable
         raise kind(f"The index could not {action}: {connection.describe(error)}") from None
-    except (ResourceExhaustedResponse, grpc.aio.BaseError, ValueError, struct.error) as error:
+    except (ResourceExhaustedResponse, grpc.aio.BaseError, ValueError, OverflowError, struct.error) as error:
         raise Unavailable(f"The index could not {action}: {type(error).__name__}") from None
 
 
@@ -138,7 +138,7 @@ class Store:
     async def sweep(self, collection: str, *, now: float, quota: int) -> int:
         """Deletes expired entries, then the oldest beyond the quota. Returns how many remain."""
         with _failures(f"sweep {collection}"):
-            await self._delete(collection, [schema.within("expires_at", pb.Range(lte=now))])
+            await self._delete(collection, [schema.expired(now)])
             remaining = await self._count(collection, [])
             # A fixed number of rounds, so that busy writers cannot keep one sweep going for ever.
             for _ in range(math.ceil((remaining - quota) / _EVICTION_BATCH)):
@@ -172,9 +172,8 @@ class Store:
             with_payload=pb.WithPayloadSelector(enable=False),
         )
         if oldest := (await self._call(self._points.Scroll, request, _BULK_TIMEOUT)).result:
-            last = oldest[-1].order_value
             # The bound spares an entry that has been written afresh since it was listed.
-            still_old = schema.within("created_at", pb.Range(lte=last.float or last.int))
+            still_old = schema.created_by(oldest[-1].order_value.int)
             await self._delete(collection, [schema.among(point.id for point in oldest), still_old])
 
     async def _count(self, collection: str, conditions: list[pb.Condition]) -> int:

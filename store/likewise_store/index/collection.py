@@ -34,7 +34,7 @@ _COPY_SLICE = 32
 _PAUSE = 0.001
 _SPARE_CANDIDATES = 64
 
-IndexKind: TypeAlias = Literal["Keyword", "Integer", "Float"]
+IndexKind: TypeAlias = Literal["Keyword", "Integer"]
 Point: TypeAlias = tuple[Any, Any, dict[str, Any]]
 """Id, named vectors and payload."""
 
@@ -152,8 +152,8 @@ class Collection:
             self._save(generation=self.manifest.generation + 1, written=successor.count(edge.CountRequest()))
             self._shard, self._successor = successor, self.shard
         finally:
-            if self._successor:
-                self._successor, loser = None, self._successor
+            if loser := self._successor:
+                self._successor = None
                 loser.close()
                 shutil.rmtree(old if self._shard is successor else new, ignore_errors=True)
 
@@ -177,7 +177,8 @@ class Collection:
             await asyncio.sleep(_PAUSE)
 
     def _shards(self) -> list[edge.EdgeShard]:
-        return [self.shard, self._successor] if self._successor else [self.shard]
+        # The successor first: if it fails, the shard in use still shows that the work is undone.
+        return [self._successor, self.shard] if self._successor else [self.shard]
 
     def _apply(self, operation: edge.UpdateOperation, weight: int) -> None:
         for shard in self._shards():

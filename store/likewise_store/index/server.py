@@ -50,7 +50,7 @@ async def serve(data_dir: Path, listen: str, tls: tuple[Path, Path] | None, api_
             server.add_secure_port(listen, _credentials(*tls)) if tls else server.add_insecure_port(listen)
         except RuntimeError:
             raise ConfigError(
-                f"Cannot listen on {listen}: it is taken, or the socket's folder is missing or its path too long."
+                f"Cannot listen on {listen}: it is taken, or its folder is missing, or its path is too long."
             ) from None
         await server.start()
         upkeep = asyncio.create_task(catalog.keep_up())
@@ -87,4 +87,4 @@ def _credentials(cert: Path, key: Path) -> grpc.ServerCredentials:
     except OSError as error:
         raise ConfigError(f"{cert} and {key} are not a PEM certificate and its key: {error}") from None
     assert first
-    return grpc.dynamic_ssl_server_credentials(first, renewed)
+    return grpc.dynamic_ssl_server_credentials(first, renewed)  # type: ignore[arg-type]

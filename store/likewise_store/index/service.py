@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 import grpc
 import qdrant_edge as edge
@@ -18,10 +18,10 @@ from likewise_store.values import read_payload, write_payload
 _KINDS: dict[int, IndexKind] = {
     pb.FieldTypeKeyword: "Keyword",
     pb.FieldTypeInteger: "Integer",
-    pb.FieldTypeFloat: "Float",
 }
 _DONE = pb.PointsOperationResponse(result=pb.UpdateResult(status=pb.Completed))
 _MAX_DIMENSION = 65_536
+_Found = TypeVar("_Found", pb.GetResponse, pb.QueryResponse, pb.ScrollResponse)
 
 log = logging.getLogger(__name__)
 
@@ -113,7 +113,7 @@ class Service:
     async def _add_index(self, request: pb.CreateFieldIndexCollection) -> pb.PointsOperationResponse:
         only(request, "collection_name", "wait", "field_name", "field_type", "field_index_params")
         if request.field_type not in _KINDS:
-            raise unsupported("payload indexes other than keyword, integer and float")
+            raise unsupported("payload indexes other than keyword and integer")
         collection = self._catalog.get(request.collection_name)
         collection.add_index(translate.field_name(request.field_name), _KINDS[request.field_type])
         return _DONE
@@ -152,7 +152,7 @@ class Service:
             request.score_threshold if request.HasField("score_threshold") else None,
             translate.with_payload(request, False),
         )
-        response: pb.QueryResponse = _filled(pb.QueryResponse(), found)
+        response = _filled(pb.QueryResponse(), found)
         for target, point in zip(response.result, found, strict=True):
             target.score = point.score
         return response
@@ -167,8 +167,8 @@ class Service:
         only(request, "collection_name", "order_by", "limit", "with_payload")
         only(request.order_by, "key")
         collection = self._catalog.get(request.collection_name)
-        if collection.manifest.indexes.get(request.order_by.key) != "Float":
-            raise unsupported("scrolling except in the order of a float index")
+        if collection.manifest.indexes.get(request.order_by.key) != "Integer":
+            raise unsupported("scrolling except in the order of an integer index")
         records, _ = collection.shard.scroll(
             edge.ScrollRequest(
                 limit=translate.limit(request),
@@ -176,9 +176,9 @@ class Service:
                 order_by=edge.OrderBy(request.order_by.key),
             )
         )
-        response: pb.ScrollResponse = _filled(pb.ScrollResponse(), records)
+        response = _filled(pb.ScrollResponse(), records)
         for target, record in zip(response.result, records, strict=True):
-            target.order_value.float = record.order_value or 0
+            target.order_value.int = int(record.order_value or 0)
         return response
 
 
@@ -190,7 +190,7 @@ def _point(point: pb.PointStruct, sizes: dict[str, int]) -> Point:
     return translate.point_id(point.id), vectors, read_payload(point.payload)
 
 
-def _filled(response: Any, points: Iterable[edge.Record | edge.ScoredPoint]) -> Any:
+def _filled(response: _Found, points: Iterable[edge.Record | edge.ScoredPoint]) -> _Found:
     for point in points:
         target = response.result.add()
         target.id.uuid = str(point.id)

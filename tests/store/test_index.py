@@ -1,0 +1,232 @@
+"""The embedded index as a process: restarts, damage, upkeep, limits and what it refuses."""
+
+import asyncio
+import json
+import math
+import os
+import signal
+
+import grpc
+import psutil
+import pytest
+from msgspec.structs import replace
+from qdrant_client import grpc as pb
+
+from likewise.errors import Unavailable
+from likewise_store import schema
+from likewise_store.index import collection as shards
+from likewise_store.index.wire import Refusal
+from likewise_store.store import MissingCollection
+from tests.store.harness import NOW, entry, vector
+
+EAST = vector(1, 0)
+
+
+async def eventually(call, seconds=20):
+    async with asyncio.timeout(seconds):
+        while True:
+            try:
+                return await call()
+            except Unavailable:
+                await asyncio.sleep(0.02)
+
+
+async def put_all(store, name, entries):
+    request = pb.UpsertPoints(collection_name=name, wait=True)
+    for each in entries:
+        schema.write_point(request.points.add(), each, EAST)
+    await store._call(store._points.Upsert, request)
+
+
+def folders(index):
+    manifests = index.data_dir.glob("collections/*/collection.json")
+    return {json.loads(path.read_text())["name"]: path.parent for path in manifests}
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+async def test_acknowledged_writes_outlive_the_process_and_the_store_finds_its_way_back(
+    new_index, connect, how
+):
+    index = new_index().start()
+    store = connect(index.url)
+    await store.ensure("a", 2)
+    kept = [entry(number=2) for _ in range(50)]
+    for each in [entry(), *kept]:
+        await store.put("a", each, EAST)
+    await store.purge("a", (), before=2, now=NOW)
+    await store.put("a", kept[0], None)
+    index.process.send_signal(how)
+    assert await asyncio.to_thread(index.process.wait) == (0 if how is signal.SIGTERM else -how)
+    with pytest.raises(Unavailable, match="cannot be reached"):
+        await store.collections()
+    index.start()
+    assert await eventually(store.collections) == ["a"]
+    assert [await store.get("a", each.id, NOW) for each in kept] == kept
+    found = await store.search("a", "c0", EAST, now=NOW, min_similarity=0, limit=100)
+    assert {each for each, _ in found} == set(kept[1:])
+
+
+async def test_a_call_to_a_frozen_index_ends_by_itself_or_when_cancelled(new_index, connect, monkeypatch):
+    index = new_index().start()
+    store = connect(index.url)
+    await store.ensure("a", 2)
+    index.process.send_signal(signal.SIGSTOP)
+    with pytest.raises(TimeoutError):
+        await asyncio.wait_for(store.get("a", entry().id, NOW), 0.05)
+    monkeypatch.setattr("likewise_store.store._BULK_TIMEOUT", 0.1)
+    with pytest.raises(Unavailable, match="in time"):
+        await store.count("a", now=NOW)
+    index.process.send_signal(signal.SIGCONT)
+    assert await store.collections() == ["a"]
+
+
+async def test_a_second_index_keeps_off_the_folder_and_the_socket(shared_index, connect):
+    assert "Another index is using" in shared_index.refusal()
+    await connect(shared_index.url).collections()
+
+
+async def test_damaged_collections_count_as_missing_and_spare_the_others(new_index, connect):
+    def garble(paths):
+        for path in list(paths):
+            if path.is_file():
+                path.write_bytes(b"\xffjunk")
+
+    harms = {
+        "half-created": lambda folder: (folder / "collection.json").unlink(),
+        "bad-manifest": lambda folder: garble([folder / "collection.json"]),
+        "bad-config": lambda folder: garble(folder.glob("0/segments/*/segment.json")),
+        "bad-files": lambda folder: garble(folder.glob("0/**/*")),
+    }
+    index = new_index().start()
+    store, stored = connect(index.url), entry()
+    for name in ["sound", *harms]:
+        await store.ensure(name, 2)
+        await store.put(name, stored, EAST)
+    await asyncio.to_thread(index.stop)
+    found = folders(index)
+    for name, harm in harms.items():
+        harm(found[name])
+    index.start()
+    await eventually(store.collections)
+    for name in harms:
+        with pytest.raises(MissingCollection):
+            await store.get(name, stored.id, NOW)
+        await store.ensure(name, 2)
+        await store.put(name, stored, EAST)
+        await store.drop(name)
+    assert await store.get("sound", stored.id, NOW) == stored
+    assert list((index.data_dir / "collections").iterdir()) == [found["sound"]]
+
+
+async def test_no_name_leaves_the_data_folder(new_index, connect):
+    index = new_index().start()
+    store = connect(index.url)
+    for name in ["../out", f"{index.data_dir.parent}/out", "a\\b", "a\0", "", "x" * 256]:
+        with pytest.raises(Unavailable, match="INVALID_ARGUMENT"):
+            await store.ensure(name, 2)
+        await store.drop(name)
+    odd = [".", "..", "A", "a", "é" * 255]
+    for name in odd:
+        await store.ensure(name, 2)
+    assert await store.collections() == sorted(folders(index)) == odd
+    assert sorted(path.name for path in index.data_dir.parent.iterdir()) == ["data", "index.sock"]
+    assert index.data_dir.stat().st_mode & 0o077 == 0
+
+
+async def test_ensure_mends_missing_payload_indexes(shared_index, connect):
+    store = connect(shared_index.url)
+    await store._call(store._collections.Create, schema.collection("bare", 2, 1, 1))
+    await store.ensure("bare", 2)
+    assert set((await store._describe("bare")).payload_schema) == set(schema.INDEXES)
+
+
+TAG = schema.matching("marks", pb.Match(keyword="tag"))
+
+
+@pytest.mark.parametrize(
+    "where",
+    [
+        pb.Filter(must_not=[TAG]),
+        pb.Filter(should=[TAG]),
+        pb.Filter(must=[pb.Condition(filter=pb.Filter(must=[TAG]))]),
+        pb.Filter(must=[pb.Condition()]),
+        pb.Filter(must=[schema.matching("marks", pb.Match(text="tag"))]),
+        pb.Filter(must=[schema.matching("marks", pb.Match())]),
+        pb.Filter(must=[pb.Condition(field=pb.FieldCondition(key="marks", is_empty=False))]),
+        pb.Filter.FromString(b"\xf8\x07\x01"),  # A field from a later version of the API.
+        None,
+    ],
+)
+async def test_a_filter_that_is_not_understood_deletes_nothing(shared_index, connect, where):
+    store = connect(shared_index.url)
+    await store.ensure("filters", 2)
+    await store.put("filters", stored := entry(), EAST)
+    request = pb.DeletePoints(collection_name="filters", points=pb.PointsSelector(filter=where))
+    with pytest.raises(grpc.aio.AioRpcError) as refusal:
+        await store._call(store._points.Delete, request)
+    assert refusal.value.code() in (grpc.StatusCode.UNIMPLEMENTED, grpc.StatusCode.INVALID_ARGUMENT)
+    assert await store.get("filters", stored.id, NOW) == stored
+
+
+async def test_a_vector_that_is_not_a_number_is_refused(shared_index, connect):
+    store = connect(shared_index.url)
+    await store.ensure("vectors", 2)
+    with pytest.raises(Unavailable, match="INVALID_ARGUMENT"):
+        await store.put("vectors", entry(), vector(math.nan, 1))
+
+
+@pytest.mark.parametrize("killed", [False, True])
+async def test_compaction_returns_the_disk_and_loses_no_write_made_meanwhile(new_index, connect, killed):
+    index = new_index().start()
+    store = connect(index.url)
+    await store.ensure("a", 2)
+    first = folders(index)["a"] / "0"
+    kept = {each.id: each for each in (entry(number=5) for _ in range(3000))}
+    await put_all(store, "a", kept.values())
+    for _ in range(4):
+        await put_all(store, "a", (entry(reply=os.urandom(5000).hex().encode()) for _ in range(1000)))
+    swollen = index.disk_bytes()
+    assert await store.purge("a", (), before=2, now=NOW) == 4000
+    while not (first.parent / "1").exists():
+        await asyncio.sleep(0.002)
+    rounds = 0
+    while first.exists() and not (killed and rounds == 3):
+        rounds += 1
+        changed, removed = list(kept.values())[:2]
+        del kept[changed.id], kept[removed.id]
+        for each in replace(changed, reply=b"2"), entry(number=5):
+            await store.put("a", kept.setdefault(each.id, each), EAST)
+        await store.put("a", replace(removed, number=1), None)
+        await store.purge("a", (), before=2, now=NOW)
+    assert rounds > 0
+    index.kill()
+    index.start()
+    assert await eventually(lambda: store.count("a", now=NOW)) == len(kept)
+    while first.exists():
+        await asyncio.sleep(0.05)
+    assert [await store.get("a", id, NOW) for id in kept] == list(kept.values())
+    assert len(await store.search("a", "c0", EAST, now=NOW, min_similarity=0.99, limit=500)) == 500
+    assert index.disk_bytes() < swollen / 4
+
+
+async def test_sixty_four_small_collections_are_cheap(new_index, connect):
+    index = new_index().start()
+    store = connect(index.url)
+    for i in range(64):
+        await store.ensure(f"t{i}", 384)
+        await store.put(f"t{i}", entry(), vector(*range(384)))
+    assert index.disk_bytes() < 64 << 20
+    assert psutil.Process(index.process.pid).memory_info().rss < 400 << 20
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MAX_POINTS", 2), ("MIN_FREE_BYTES", 2**62)])
+async def test_a_full_collection_or_disk_refuses_writes_but_not_deletes(tmp_path, monkeypatch, limit, value):
+    collection = shards.Collection.create(tmp_path, shards.Manifest("a", {"v": 2}))
+    collection.upsert([(entry().id, {}, {}), (entry().id, {}, {})])
+    monkeypatch.setattr(shards, limit, value)
+    with pytest.raises(Refusal) as refusal:
+        collection.upsert([(entry().id, {}, {})])
+    assert refusal.value.code is grpc.StatusCode.RESOURCE_EXHAUSTED
+    await collection.delete([])
+    assert collection.size() == 0
+    collection.close()
