@@ -3,22 +3,32 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from likewise.matching import guards, task
+from likewise.matching.judge import Judge
+from likewise.matching.retyping import is_retyped
 from likewise.matching.template import Split
+from likewise.matching.wording import ENGLISH, Wording, read
 from likewise.models import Models
 from likewise.policy import Match
 from likewise.reasons import Reason
+
+_MAX_VERIFICATIONS = 2
 
 
 @dataclass(frozen=True, slots=True)
 class Ask:
     system: str
+    """All system and developer text; empty if there is none."""
     split: Split
 
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
+    """A stored entry of the same context."""
+
     question: str
     answer: str
+    """Empty if unknown."""
     similarity: float
 
 
@@ -35,20 +45,86 @@ class Verdict:
     chosen: int | None = None
 
 
+def _passes(steps: list[Step] | None, name: str, objection: str | None, otherwise: str) -> bool:
+    if steps is not None:
+        steps.append(Step(name, objection is None, objection or otherwise))
+    return objection is None
+
+
 class Matcher:
     def __init__(self, models: Models) -> None:
         self._models = models
+        self._judge = Judge(models)
 
     async def admits(self, ask: Ask, steps: list[Step] | None = None) -> Reason | None:
-        return Reason.LITERAL_TASK if "translat" in ask.system.lower() else None
+        """Why this request may not match by meaning, whatever is stored."""
+        typed = ask.split.question
+        about_meaning = _passes(
+            steps, "question", task.in_question(typed, read(typed)), "it is not about its own words"
+        ) and _passes(
+            steps,
+            "instructions",
+            await self._judge.instructions(ask.system, ask.split),
+            "they ask for no work on the text",
+        )
+        return None if about_meaning else Reason.LITERAL_TASK
 
     async def prove(
         self, ask: Ask, candidates: Sequence[Candidate], match: Match, steps: list[Step] | None = None
     ) -> Verdict:
-        if not candidates:
-            return Verdict(Reason.NO_CANDIDATE)
-        asked, stored = ask.split.question, candidates[0].question
-        scores = await self._models.entail([(asked, stored), (stored, asked)])
-        if all((score or 0) >= match.min_entailment for score in scores):
-            return Verdict(Reason.SIMILAR, 0)
-        return Verdict(Reason.NOT_ENTAILED)
+        """The first candidate whose answer serves an admitted request, or why the best one does not."""
+        asked = read(ask.split.question)
+        readings = [read(candidate.question) for candidate in candidates]
+        retyped = [is_retyped(asked, stored) for stored in readings]
+        refusals: dict[int, Reason] = {}
+        verifications = 0
+        for index in sorted(range(len(candidates)), key=lambda index: not retyped[index]):
+            stored = readings[index]
+            refusal = await self._refusal(candidates[index], asked, stored, retyped[index], steps)
+            if refusal is None and not retyped[index]:
+                verifications += 1
+                refusal = await self._verify(asked, stored, match, steps)
+            if refusal is None:
+                return Verdict(Reason.SIMILAR, index)
+            refusals[index] = refusal
+            if verifications == _MAX_VERIFICATIONS:
+                break
+        return Verdict(refusals[min(refusals)] if refusals else Reason.NO_CANDIDATE)
+
+    async def _refusal(
+        self, candidate: Candidate, asked: Wording, stored: Wording, retyped: bool, steps: list[Step] | None
+    ) -> Reason | None:
+        if retyped:
+            _passes(steps, "retyped", None, "only case, punctuation or courtesies differ")
+        elif not _passes(steps, "language", _untrusted(asked, stored), asked.language or ENGLISH):
+            return Reason.LANGUAGE
+        elif not _passes(steps, "guards", guards.objection(asked, stored), "they find no difference"):
+            return Reason.GUARD
+        literal = task.in_question(candidate.question, stored) or await self._judge.answer(
+            candidate.answer, candidate.question, stored
+        )
+        known = "it answers the question" if candidate.answer else "unknown"
+        return None if _passes(steps, "stored answer", literal, known) else Reason.LITERAL_TASK
+
+    async def _verify(
+        self, asked: Wording, stored: Wording, match: Match, steps: list[Step] | None
+    ) -> Reason | None:
+        a, b = _tidy(asked), _tidy(stored)
+        there, back = (score or 0.0 for score in await self._models.entail([(a, b), (b, a)]))
+        detail = f"entailment {there:.2f} and {back:.2f}; each must reach {match.min_entailment:.2f}"
+        proven = min(there, back) >= match.min_entailment
+        return None if _passes(steps, "verifier", None if proven else detail, detail) else Reason.NOT_ENTAILED
+
+
+def _tidy(question: Wording) -> str:
+    return question.text
+
+
+def _untrusted(a: Wording, b: Wording) -> str | None:
+    if a.language == b.language:
+        return None if a.language else "the verifier has not been measured in this language"
+    # Bare keywords have no language of their own.
+    known, bare = (a, b) if a.language else (b, a)
+    if known.language == ENGLISH and bare.language is None and set(bare.content) <= set(known.content):
+        return None
+    return f"{a.language or 'another language'} against {b.language or 'another language'}"

@@ -1,0 +1,253 @@
+"""Differences that change an answer and that the models tend to overlook.
+
+Each guard returns what it found, or None. Guards only refuse: passing them all proves nothing.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from itertools import combinations, pairwise
+
+from likewise.matching.retyping import is_slip
+from likewise.matching.vocabulary import english
+from likewise.matching.wording import CHINESE, ENGLISH, GRAMMAR, Term, Wording, pattern
+
+_OPEN_KINDS = GRAMMAR | {"word", "name", "acronym", "number", "symbol", "form", "same"}
+_PREFIXES = ("", *english.PREFIXES.split())
+_DEMONYM = "(?:ian|ean|an|es|ish|i)$"
+
+
+def objection(a: Wording, b: Wording) -> str | None:
+    """The first reason why one answer may not serve both questions."""
+    return next(filter(None, (guard(a, b) for guard in _GUARDS)), None)
+
+
+def _of(wording: Wording, *kinds: str) -> list[Term]:
+    return [term for term in wording.terms if term.kind in kinds]
+
+
+def _senses(wording: Wording, *kinds: str) -> list[str]:
+    return [term.sense for term in wording.terms if term.kind in kinds]
+
+
+def _own(ours: Wording, theirs: Wording) -> list[Term]:
+    """The content that the other question lacks, slips of the fingers aside."""
+    others = [term.text.lower() for term in theirs.terms if term.sense not in ours.content]
+    return [
+        term
+        for term in ours.terms
+        if term.kind not in GRAMMAR
+        and term.sense not in theirs.content
+        and not (len(term.text) > 2 and any(is_slip(term.text.lower(), other) for other in others))
+    ]
+
+
+def _differ(what: str, ours: Iterable[str], theirs: Iterable[str]) -> str:
+    return f"{what}: {' '.join(ours) or 'none'} against {' '.join(theirs) or 'none'}"
+
+
+def _follow_up(a: Wording, b: Wording) -> str | None:
+    short = min(len(a.tokens), len(b.tokens)) < 4 or min(len(a.content), len(b.content)) < 1
+    if short and not (a.content == b.content and _of(a, "word", "name", "acronym")):
+        return "too short to be sure of another wording"
+    return None
+
+
+def _numbers(a: Wording, b: Wording) -> str | None:
+    ours, theirs = Counter(_senses(a, "number")), Counter(_senses(b, "number"))
+    for wording, extra in ((a, ours - theirs), (b, theirs - ours)):
+        # A spelt "one" is often an article or a pronoun.
+        counted = {
+            term.sense for term in _of(wording, "number") if term.text not in ("one", "once", "一", "một")
+        }
+        if not counted.isdisjoint(extra):
+            return _differ("numbers", ours, theirs)
+    return None
+
+
+def _units(a: Wording, b: Wording) -> str | None:
+    def measures(wording: Wording) -> set[str]:
+        return {
+            f"{x.sense} {y.sense}"
+            for x, y in pairwise(term for term in wording.terms if term.kind != "article")
+            if x.kind == "number" and y.kind in ("unit", "period")
+        }
+
+    ours, theirs = measures(a), measures(b)
+    return _differ("units", ours - theirs, theirs - ours) if ours - theirs and theirs - ours else None
+
+
+def _calculation(a: Wording, b: Wording) -> str | None:
+    """In arithmetic every word is an operator, and the order of the operands counts."""
+    numbers = [term.text for term in _of(a, "number") if term.text[0].isdigit()]
+    if len(numbers) < 2:
+        return None
+    if (_of(a, "operation", "symbol") or a.content == b.content) and _senses(a, "number") != _senses(
+        b, "number"
+    ):
+        return _differ("order of numbers", _senses(a, "number"), _senses(b, "number"))
+    story = "how much" in _senses(a, "ask") + _senses(b, "ask") and min(len(a.tokens), len(b.tokens)) > 16
+    return "a word problem in other words" if story and a.content != b.content else None
+
+
+def _symbols(a: Wording, b: Wording) -> str | None:
+    ours, theirs = _senses(a, "symbol"), _senses(b, "symbol")
+    if ours != theirs and not {*ours, *theirs} <= {"(", ")"}:
+        return _differ("symbols", ours, theirs)
+    for x, y in ((a, b), (b, a)):
+        for quoted in pattern(r""" "([^"]+)" | (?<!\w)'([^']+)'(?!\w) """).findall(x.text):
+            if "".join(quoted).lower().strip(".,?!") not in y.text.lower():
+                return f"only one quotes {''.join(quoted)}"
+    return None
+
+
+def _names(a: Wording, b: Wording) -> str | None:
+    def unmatched(ours: Wording, theirs: Wording) -> list[Term]:
+        joined = "".join(theirs.tokens).lower()
+        initials = "".join(token[0] for token in theirs.tokens).lower()
+        roots = {pattern(_DEMONYM).sub("", sense) for sense in theirs.content}
+        spelt = {token.lower() for token in theirs.tokens} | {
+            (x + y).lower() for x, y in pairwise(theirs.tokens)
+        }
+        return [
+            term
+            for term in _own(ours, theirs)
+            if term.kind in ("name", "acronym")
+            and not (term.text.lower() in spelt and term.sense.islower())
+            and not (term.kind == "acronym" and term.sense in initials)
+            and not (_is_demonym(term.sense, theirs, roots) or joined == "".join(ours.tokens).lower())
+        ]
+
+    ours, theirs = unmatched(a, b), unmatched(b, a)
+    # An acronym on one side alone is mostly short for something on the other.
+    if (ours and theirs) or any(term.kind == "name" for term in ours + theirs):
+        return _differ("names", (term.text for term in ours), (term.text for term in theirs))
+    return None
+
+
+def _is_demonym(sense: str, theirs: Wording, roots: set[str]) -> bool:
+    root = pattern(_DEMONYM).sub("", sense)
+    if root != sense:
+        return any(other.removesuffix("a") == root for other in theirs.content)
+    return sense.removesuffix("a") in roots - set(theirs.content)
+
+
+def _negation(a: Wording, b: Wording) -> str | None:
+    ours, theirs = _of(a, "not"), _of(b, "not")
+    if len(ours) != len(theirs):
+        return _differ("negation", (term.text for term in ours), (term.text for term in theirs))
+
+    def roots(terms: list[Term]) -> dict[str, str]:
+        return {
+            term.sense[len(prefix) :]: term.text
+            for term in terms
+            for prefix in _PREFIXES
+            if term.sense.startswith(prefix) and len(term.sense) > len(prefix) + 2
+        }
+
+    mine, others = roots(_own(a, b)), roots(_own(b, a))
+    return next((_differ("opposites", [mine[root]], [others[root]]) for root in mine if root in others), None)
+
+
+def _contrast(a: Wording, b: Wording) -> str | None:
+    theirs = {term.kind: term for term in _own(b, a) if term.kind not in _OPEN_KINDS}
+    for term in _own(a, b):
+        if other := theirs.get(term.kind):
+            return _differ(term.kind, [term.text], [other.text])
+    return None
+
+
+def _form(a: Wording, b: Wording) -> str | None:
+    ours, theirs = _senses(a, "form"), _senses(b, "form")
+    return _differ("requested form", ours, theirs) if set(ours) != set(theirs) else None
+
+
+def _intent(a: Wording, b: Wording) -> str | None:
+    ours, theirs = _senses(a, "ask"), _senses(b, "ask")
+    return (
+        _differ("kind of question", ours, theirs) if ours and theirs and {*ours}.isdisjoint(theirs) else None
+    )
+
+
+def _direction(a: Wording, b: Wording) -> str | None:
+    def roles(wording: Wording) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        role = None
+        for term in wording.terms:
+            if term.kind not in GRAMMAR:
+                found.setdefault(term.sense, set()).update([role] if role else [])
+            elif term.kind != "article":
+                role = term.sense if term.kind == "role" else None
+        return found
+
+    ours, theirs = roles(a), roles(b)
+    for sense, role in ours.items():
+        if role and theirs.get(sense) and role.isdisjoint(theirs[sense]):
+            return _differ(f"direction of {sense}", role, theirs[sense])
+    return None
+
+
+def _exchange(a: Wording, b: Wording) -> str | None:
+    """Two things have taken each other's places, as in "honey for sugar" and "sugar for honey"."""
+    ours, theirs = ([t for t in w.terms if t.kind != "article"] for w in (a, b))
+    runs = _shared_runs([t.sense for t in ours], [t.sense for t in theirs], set(a.content))
+
+    def beside(terms: list[Term], at: int) -> str:
+        return terms[at].sense if 0 <= at < len(terms) else ""
+
+    for (i, j, n), (k, m, o) in combinations(runs, 2):
+        if j < m or {t.kind for t in ours[i + n : k] + theirs[m + o : j]} == {"and"}:
+            continue
+        before = beside(ours, i - 1) == beside(theirs, m - 1), beside(ours, k - 1) == beside(theirs, j - 1)
+        after = beside(ours, i + n) == beside(theirs, m + o), beside(ours, k + o) == beside(theirs, j + n)
+        if (before[0] or after[0]) and (before[1] or after[1]):
+            return f"{ours[i].text} and {ours[k].text} have changed places"
+    return None
+
+
+def _shared_runs(ours: list[str], theirs: list[str], content: set[str]) -> list[tuple[int, int, int]]:
+    """Where each run of content words starts on either side, and its length."""
+    places = {sense: j for j, sense in enumerate(theirs) if sense in content and theirs.count(sense) == 1}
+    runs: list[tuple[int, int, int]] = []
+    for i, sense in enumerate(ours):
+        if sense in places and ours.count(sense) == 1:
+            if runs and runs[-1][0] + runs[-1][2] == i and runs[-1][1] + runs[-1][2] == places[sense]:
+                runs[-1] = (*runs[-1][:2], runs[-1][2] + 1)
+            else:
+                runs.append((i, places[sense], 1))
+    return runs
+
+
+def _addition(a: Wording, b: Wording) -> str | None:
+    """One question says more: a condition, a narrower scope or a planted instruction."""
+    fewer, more = sorted((_own(a, b), _own(b, a)), key=len)
+    if len(more) - len(fewer) > (3 if fewer else 1):
+        return f"only one says: {' '.join(term.text for term in more)}"
+    return None
+
+
+def _weak_verifier(a: Wording, b: Wording) -> str | None:
+    """Outside English the verifier misses a changed word, so the content itself has to agree."""
+    if a.language == ENGLISH or b.language == ENGLISH:
+        return None
+    ours, theirs = _own(a, b), _own(b, a)
+    if ours or theirs:
+        return _differ("content", (term.text for term in ours), (term.text for term in theirs))
+    return None
+
+
+_GUARDS: tuple[Callable[[Wording, Wording], str | None], ...] = (
+    _follow_up,
+    _numbers,
+    _units,
+    _symbols,
+    _form,
+    _intent,
+    _negation,
+    _contrast,
+    _names,
+    _direction,
+    _exchange,
+    _calculation,
+    _addition,
+    _weak_verifier,
+)

@@ -1,0 +1,110 @@
+"""Decides whether a task is about meaning: by its words where they tell, else by the embedder."""
+
+import asyncio
+import hashlib
+import operator
+from array import array
+from collections.abc import Callable, Coroutine, Iterable
+from typing import Any
+
+from cachetools import LRUCache
+
+from likewise.matching import task
+from likewise.matching.template import Split
+from likewise.matching.vocabulary import tasks
+from likewise.matching.wording import ENGLISH, Wording, language_of, pattern, plain, tokenize
+from likewise.models import Models
+
+_REMEMBERED = 4096
+# Characters read at either end, where instructions stand.
+_SYSTEM_REACH = 8000
+_TEMPLATE_REACH = 400
+# The question is so small a part of a text this long that its wording cannot change a summary.
+_LONG_TEXT = 2000
+_SENTENCES = 4
+_MARGIN = 0.05
+_TRANSLATION = 0.7
+
+Finding = Coroutine[Any, Any, str | None]
+
+
+def _ends(text: str, reach: int) -> str:
+    return text if len(text) <= 2 * reach else f"{text[:reach]}\n{text[-reach:]}"
+
+
+def _cosine(a: bytes, b: bytes) -> float:
+    return float(sum(map(operator.mul, array("f", a), array("f", b))))
+
+
+class Judge:
+    """Each method returns the evidence of a literal task, or None."""
+
+    def __init__(self, models: Models) -> None:
+        self._models = models
+        self._findings: LRUCache[bytes, asyncio.Task[str | None]] = LRUCache(_REMEMBERED)
+        self._examples: dict[str, bytes] = {}
+
+    async def instructions(self, system: str, split: Split) -> str | None:
+        summaries = len(split.before) + len(split.after) < _LONG_TEXT
+        if system := _ends(system, _SYSTEM_REACH).strip():
+            key = f"system {summaries} {system}"
+            if found := await self._once(key, lambda: self._prompt(system, summaries)):
+                return f"the system prompt {found}"
+        template = f"{_ends(split.before, _TEMPLATE_REACH)}\n{_ends(split.after, _TEMPLATE_REACH)}".strip()
+        if not template:
+            return None
+        found = task.in_template(split.before[-80:], template) or await self._once(
+            f"template {summaries} {template}", lambda: self._prompt(template, summaries)
+        )
+        return found and f"the text around the question {found}"
+
+    async def answer(self, answer: str, typed: str, question: Wording) -> str | None:
+        if not answer:
+            return None
+        rest = task.without_echo(answer, typed)
+        found = task.in_answer(rest, question)
+        if found or not task.may_be_translation(rest, question):
+            return found
+        return await self._once(f"answer {typed}\0{rest}", lambda: self._translation(rest, typed))
+
+    async def _once(self, text: str, find: Callable[[], Finding]) -> str | None:
+        """Remembers a finding. The work goes on when the lookup that began it is cancelled."""
+        key = hashlib.blake2b(text.encode(errors="replace"), digest_size=16).digest()
+        work = self._findings.get(key)
+        if work is None or (work.done() and (work.cancelled() or work.exception())):
+            work = self._findings[key] = asyncio.create_task(find())
+            work.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return work.result() if work.done() else await asyncio.shield(work)
+
+    async def _prompt(self, text: str, summaries: bool) -> str | None:
+        if order := task.in_instructions(text, summaries=summaries):
+            return f'says "{order}"'
+        if task.names_an_adviser(text) and language_of(tokenize(plain(text[:400]))) == ENGLISH:
+            return None
+        sentences = [s[:200] for s in pattern(r"[^.!?\n]{8,}[.!?]?").findall(plain(text[:2000]))][:_SENTENCES]
+        if not sentences:
+            return None
+        await self._embed_examples()
+        for sentence, vector in zip(sentences, await self._embed(sentences), strict=True):
+            if vector is None:
+                continue
+            working, answering = (
+                max(_cosine(vector, self._examples[example]) for example in examples)
+                for examples in (tasks.WORKING, tasks.ANSWERING)
+            )
+            if working > max(answering + _MARGIN, 0.35):
+                return f'reads like work on a text: "{sentence.strip()}"'
+        return None
+
+    async def _translation(self, answer: str, question: str) -> str | None:
+        a, b = await self._embed([answer, question])
+        alike = a is None or b is None or _cosine(a, b) >= _TRANSLATION
+        return "the answer says the same in another language" if alike else None
+
+    async def _embed(self, texts: Iterable[str]) -> list[bytes | None]:
+        return await asyncio.gather(*map(self._models.embed, texts))
+
+    async def _embed_examples(self) -> None:
+        if not self._examples:
+            examples = tasks.WORKING + tasks.ANSWERING
+            self._examples = {e: v or b"" for e, v in zip(examples, await self._embed(examples), strict=True)}

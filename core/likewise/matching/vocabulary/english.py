@@ -1,0 +1,148 @@
+"""English. A phrase also stands for its plural and its regular verb forms."""
+
+# Common in English and rare in other languages that are written in the Latin alphabet.
+MARKERS = """how what what's whats why where when which who whose whom the and you your can could should would
+does did are were been have with without from this that these those there they their it its our about if
+any many much need want get give tell show explain describe define list name suggest recommend compare
+write please help isn't don't doesn't can't won't i'm i've i'd not into between after before make"""
+# Common in English, and in some other language too.
+SHARED = "a an i is in on of to do my me for at by as or we us was will has had be am so no up out"
+
+NUMBERS = {
+    "0": "zero",
+    "1": "one, once, single, first",
+    "2": "two, twice, double, second, ii",
+    "3": "three, thrice, triple, third, iii",
+    "4": "four, fourth, iv",
+    "5": "five, fifth",
+    "6": "six, sixth, vi",
+    "7": "seven, seventh, vii",
+    "8": "eight, eighth, viii",
+    "9": "nine, ninth, ix",
+    "10": "ten, tenth",
+    "11": "eleven, eleventh",
+    "12": "twelve, twelfth, dozen",
+    "13": "thirteen",
+    "14": "fourteen",
+    "15": "fifteen",
+    "16": "sixteen",
+    "17": "seventeen",
+    "18": "eighteen",
+    "19": "nineteen",
+    "20": "twenty",
+    "30": "thirty",
+    "40": "forty",
+    "50": "fifty",
+    "60": "sixty",
+    "70": "seventy",
+    "80": "eighty",
+    "90": "ninety",
+    "100": "hundred",
+    "1000": "thousand",
+    "1000000": "million",
+    "1000000000": "billion",
+    "1/2": "half",
+    "1/4": "quarter",
+}
+
+TERMS = {
+    "article": "a, an, the, my, your, our, his, her, their, its, this, that, these, those, some, any",
+    "role": "from, out of | to, into, onto, towards",
+    "and": "and, or, versus, vs",
+    "not": """not, no, never, cannot, can't, cant, don't, dont, doesn't, doesnt, didn't, didnt, isn't, isnt,
+        aren't, arent, wasn't, wasnt, weren't, won't, wont, wouldn't, shouldn't, shouldnt, couldn't, couldnt,
+        haven't, havent, hasn't, hasnt, hadn't, mustn't, without, except, excluding, neither, none, non,
+        unable, unless, nobody, nothing, other than""",
+    "ask": """why, how come, what causes, the reason, what reason | where, whereabouts
+        | when, what time, what date, what day, what year, which year, which day, how long, how soon
+        | who, whom, whose | how much, how many | how often, how frequently | how far | how old
+        | what happens, what will happen, what would happen, what if
+        | how do, how can, how to, how should, how would, how could, way to, steps to, steps for,
+          process for, procedure for, instructions for""",
+    "form": """table, tabular | json | yaml | csv | xml | html | markdown | latex | bullet, bulleted
+        | numbered | paragraph | sentence | poem, verse | rhyme | haiku | limerick | sonnet | song, rap
+        | story | joke | essay | tweet | diagram, flowchart | checklist | outline | analogy, metaphor
+        | example | brief, briefly, concise, concisely, in short, short answer, tldr
+        | in detail, detailed, in depth, thorough, thoroughly | step by step
+        | simply, simple terms, plain english, layman, eli5 | formal, formally
+        | casual, casually, informal, informally | yes or no | pirate | emoji
+        | english | spanish | french | german | italian | portuguese | dutch | russian | chinese, mandarin
+        | japanese | korean | vietnamese | arabic | hindi | turkish | swedish | thai | greek | hebrew""",
+    "glue": """i, i'm, i've, i'd, i'll, me, myself, we, we're, us, you, you're, it, it's, they, them, he, she,
+        him, is, are, am, was, were, be, been, being, do, does, did, done, doing, have, has, had, having, can,
+        could, will, would, shall, should, may, might, must, what, which, how, there, here, of, for, in, on,
+        at, by, with, about, as, if, so, then, than, but, also, just, really, exactly, actually, please,
+        kindly, want, need, like, wish, know, tell, explain, describe, define, definition, mean, meaning,
+        possible, able, way, steps, process, procedure, method, get, got, give, go about, looking for,
+        wonder, help me, walk me through, show me, kind of, type of, sort of, use, using, via, through""",
+    "switch": """enable, activate, turn on, switch on, reactivate
+        | disable, deactivate, turn off, switch off""",
+    "amount": """increase, raise, boost, extend, lengthen, enlarge, expand
+        | decrease, reduce, lower, shorten, shrink""",
+    "comparison": """more, higher, greater, larger, bigger, above, over, at least
+        | less, fewer, smaller, below, under, at most""",
+    "extreme": """most, highest, largest, biggest, greatest, longest, tallest, maximum, max
+        | least, lowest, smallest, shortest, fewest, minimum, min""",
+    "merit": """best, better, pros, advantage, benefit, strength
+        | worst, worse, cons, disadvantage, drawback, weakness, downside""",
+    "sequence": "before, prior, ahead of, until | after, since | during, while",
+    "timing": "early, earlier, earliest | late, later, latest",
+    "place in line": "next, upcoming | previous, last",
+    "age": "oldest, older | newest, newer, youngest, younger",
+    "order": "ascending, asc | descending, desc",
+    "stage": "start, begin, resume | stop, end, finish, pause",
+    "access": "open, reopen | close, shut",
+    "membership": "add, create, insert, attach | remove, delete, erase, detach",
+    "permission": """allow, permit, grant, accept, approve
+        | forbid, ban, block, prohibit, deny, reject, decline, refuse, revoke""",
+    "visibility": "show, reveal, visible | hide, conceal",
+    "audience": "public | private",
+    "session": "log in, login, sign in, log into | log out, logout, sign out, log off | sign up, register",
+    "stay": "check in, checkin | check out, checkout",
+    "travel": "arrive, arrival | depart, departure",
+    "trade": "buy, purchase, bought, buyer | sell, sold, sale, seller | rent, lease",
+    "loan": "borrow, borrower | lend, lender",
+    "money": "deposit | withdraw, withdrawal",
+    "card": "credit | debit",
+    "transfer": "send, sent, sender, outgoing, outbound | receive, recipient, incoming, inbound",
+    "sync": "push | pull",
+    "reach": "domestic, local | international, abroad, overseas, remote, global",
+    "side": "left | right",
+    "compass": "north, northern | south, southern | east, eastern | west, western",
+    "heat": "hot, warm, heat | cold, cool, chill",
+    "speed": "fast, faster, fastest, quickest, speed up | slow, slower, slowest, slow down",
+    "outcome": "win, won, winner, gain, profit | lose, loser, loss",
+    "parity": "odd | even",
+    "sign": "positive | negative",
+    "truth": "true | false",
+    "likeness": "difference, differ | similarity, similar, in common",
+    "quantifier": "all, every, each | only",
+    "person": "man, men, male, boy | woman, women, female, girl",
+    "generation": "adult | child, children, kid | baby, infant | teenager, teen | senior, elderly",
+    "kin": """mother, mum, mom, maternity | father, dad, paternity | husband | wife | son | daughter
+        | brother | sister""",
+    "party": "employer, landlord, host | employee, tenant, guest",
+    "operation": """plus, sum | minus, subtract | multiply, multiplication | divide, division | square
+        | cube | modulo, remainder""",
+    "period": """seconds, sec | minute, mins | hour, hourly, hr | day, daily | night, nightly | week, weekly
+        | fortnight | month, monthly | quarterly | year, yearly, annual, annually, yr | decade | century""",
+    "part of day": "morning | afternoon | evening, pm",
+    "weekday": "monday | tuesday | wednesday | thursday | friday | saturday | sunday | weekend | weekday",
+    "month": """january | february | march | april | june | july | august | september | october | november
+        | december""",
+    "season": "spring | summer | autumn, fall | winter",
+    "meal": "breakfast | lunch | dinner, supper",
+    "colour": """red | green | blue | yellow | black | white | orange | purple | pink | brown | grey, gray
+        | amber | gold | silver | bronze | platinum""",
+    "unit": """mm, millimetre, millimeter | cm, centimetre, centimeter | metre, meter
+        | km, kilometre, kilometer | inch | foot, feet, ft | yard | mile | mg, milligram | mcg, microgram
+        | gram, g | kg, kilogram, kilo | ounce, oz | pound, lb, gbp | ton, tonne
+        | ml, millilitre, milliliter | litre, liter | gallon | pint | cup | tablespoon, tbsp | teaspoon, tsp
+        | celsius, centigrade | fahrenheit | kelvin | kb, kilobyte | mb, megabyte | gb, gigabyte
+        | tb, terabyte | mbps | gbps | mph | kph | watt | volt | amp | dollar, usd | euro, eur | yen, jpy
+        | cent | percent, per cent""",
+}
+
+# A word with one of these in front means the opposite of the bare word, or of the word with another.
+PREFIXES = """un dis de non anti in im ir il en ex re pre post up down over under hyper hypo sub super inter
+intra micro macro out on off a ab mis"""

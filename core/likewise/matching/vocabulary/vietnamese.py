@@ -1,0 +1,69 @@
+"""Vietnamese."""
+
+MARKERS = """là gì của và có không được tôi mình bạn làm để nào thế bao nhiêu cách những các một cho với thì ở
+đâu khi vì tại phải cần muốn nên này trong bị từ hãy giúp mấy như về đã sẽ người ngày giải hướng"""
+
+# Spellings of chat, and what they stand for.
+SHORTHAND = {
+    "ko": "không",
+    "hok": "không",
+    "khg": "không",
+    "dc": "được",
+    "đc": "được",
+    "nhiu": "nhiêu",
+    "bnhiu": "bao nhiêu",
+    "j": "gì",
+    "ntn": "như thế nào",
+    "mk": "mình",
+    "vs": "với",
+    "bit": "biết",
+    "lm": "làm",
+}
+
+NUMBERS = {
+    "1": "một",
+    "2": "hai",
+    "3": "ba",
+    "4": "bốn",
+    "5": "lăm",
+    "6": "sáu",
+    "7": "bảy",
+    "8": "tám",
+    "9": "chín",
+    "10": "mười, mươi",
+    "100": "trăm",
+    "1000": "nghìn, ngàn",
+    "1000000": "triệu",
+    "1000000000": "tỷ",
+    "1/2": "nửa, rưỡi",
+}
+
+TERMS = {
+    "article": "các, những, cái, chiếc, này, đó, của tôi, của mình",
+    "role": "từ | đến, tới, sang, thành",
+    "and": "và, hoặc, hay",
+    "not": "không, chưa, chẳng, đừng, trừ, ngoại trừ",
+    "ask": """tại sao, vì sao, nguyên nhân, lý do, do đâu | ở đâu, chỗ nào, nơi nào
+        | khi nào, bao giờ, lúc nào, mấy giờ | ai | bao nhiêu, mấy | bao lâu
+        | làm sao, làm thế nào, thế nào, như thế nào, cách, bằng cách nào, cách nào, ra sao, hướng dẫn,
+          làm cách nào, các bước, làm gì""",
+    "form": """bảng | gạch đầu dòng | đoạn văn | câu | dòng | thơ | sơ đồ | ví dụ | ngắn gọn, vắn tắt | chi tiết
+        | đơn giản, dễ hiểu | tiếng anh | tiếng việt | tiếng pháp | tiếng đức | tiếng nhật | tiếng trung
+        | tiếng hàn""",
+    "glue": """là, gì, của, có, có thể, được, tôi, mình, bạn, để, nào, thì, ở, tại, trong, trên, vào, cho, với, khi,
+        nếu, phải, cần, muốn, nên, hãy, giúp, cho tôi biết, cho biết, biết, về, đã, sẽ, bị, mà, vậy, ạ, nhỉ,
+        giải thích, khái niệm, nghĩa là, xử lý, khiến, liệu, vui lòng, bằng, kéo dài""",
+    "switch": "bật, kích hoạt | tắt, vô hiệu hóa",
+    "amount": "tăng, nâng | giảm, hạ",
+    "extreme": "lớn nhất | nhỏ nhất, bé nhất | cao nhất | thấp nhất | tối đa | tối thiểu",
+    "sequence": "trước | sau",
+    "access": "mở | đóng | khóa | mở khóa",
+    "membership": "thêm | xóa, loại bỏ, gỡ | tạo | đổi, thay đổi",
+    "session": "đăng nhập | đăng xuất | đăng ký | hủy",
+    "trade": "mua | bán | thuê",
+    "operation": "cộng | nhân với | chia cho | âm",
+    "period": "giây | phút | giờ | ngày | tuần | tháng | năm",
+    "same": """kiểm tra, xem, tra cứu | cài, cài đặt | thanh toán, trả tiền | trực tuyến, online | tệp, file
+        | khôi phục, lấy lại | nghỉ việc, thôi việc | mỗi, hằng, hàng năm | phí, chi phí | gồm, bao gồm
+        | mất, đánh mất, làm mất""",
+}
