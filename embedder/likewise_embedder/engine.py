@@ -1,0 +1,97 @@
+"""Takes texts to results: tokenizes them, sets aside those that are too long, and runs the rest."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Encoding, Tokenizer
+
+from likewise.errors import ConfigError
+from likewise.models import VectorSpace
+from likewise_embedder.card import Card
+
+Array = NDArray[Any]
+Item = str | tuple[str, str]
+"""A text to embed, or a premise and a hypothesis."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    encodings: Sequence[Encoding]
+    lengths: Array
+
+    def take(self, rows: Array) -> "Tokens":
+        return Tokens([self.encodings[row] for row in rows.tolist()], self.lengths[rows])
+
+    def flat(self, field: str) -> Array:
+        values = chain.from_iterable([getattr(encoding, field) for encoding in self.encodings])
+        return np.fromiter(values, np.int32, int(self.lengths.sum()))
+
+    def real(self, width: int) -> Array:
+        """Which cells of a padded batch hold a token."""
+        return np.arange(width, dtype=np.int32) < self.lengths[:, None]
+
+    def padded(self, field: str, rows: int, width: int) -> Array:
+        grid = np.zeros((rows, width), np.int32)
+        for row, encoding in enumerate(self.encodings):
+            grid[row, : len(encoding)] = getattr(encoding, field)
+        return grid
+
+
+class Runner(Protocol):
+    """One way to run a model. A CUDA runner belongs to the thread that made it."""
+
+    def plan(self, lengths: Array) -> Iterable[Array]:
+        """Divides texts of these lengths into runs, as lists of their positions."""
+
+    def run(self, tokens: Tokens) -> Array: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Results:
+    values: Array
+    """A row for each item, all zeros where it was too long."""
+    lengths: Array
+    too_long: Array
+
+    def __getitem__(self, part: slice) -> "Results":
+        return Results(self.values[part], self.lengths[part], self.too_long[part])
+
+
+class Engine:
+    def __init__(self, card: Card, reference: Runner) -> None:
+        self.card = card
+        self.reference = reference
+        """The model on the CPU. Any thread may use it."""
+        try:
+            tokenizer = Tokenizer.from_file(card.folder / "tokenizer.json")
+            tokenizer.padding = tokenizer.truncation = None
+            self._tokenizer = tokenizer.compile()
+        except ValueError as error:
+            raise ConfigError(f"The tokenizer.json of {card.name} cannot be used: {error}") from error
+        probe = self.tokenize(["ready" if card.role == "embedder" else ("ready", "ready")])
+        self.space = VectorSpace(card.fingerprint, reference.run(probe).shape[1])
+
+    def prefixed(self, texts: Sequence[str], prefix: str | None = None) -> Sequence[str]:
+        """Texts as the model expects them, under its own prefix unless another is given."""
+        if prefix := self.card.prefix if prefix is None else prefix:
+            texts = [prefix + text for text in texts]
+        return [text.lower() for text in texts] if self.card.lowercase else texts
+
+    def tokenize(self, items: Sequence[Item]) -> Tokens:
+        encodings = self._tokenizer.encode_batch(items)
+        return Tokens(encodings, np.fromiter(map(len, encodings), np.int32, len(encodings)))
+
+    def compute(self, runner: Runner, items: Sequence[Item]) -> Results:
+        tokens = self.tokenize(items)
+        too_long = tokens.lengths > self.card.window
+        values = np.zeros((len(items), self.space.dimension), np.float32)
+        fitting = np.flatnonzero(~too_long)
+        if len(fitting):
+            for run in runner.plan(tokens.lengths[fitting]):
+                rows = fitting[run]
+                values[rows] = runner.run(tokens.take(rows))
+        return Results(values, tokens.lengths, too_long)

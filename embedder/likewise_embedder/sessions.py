@@ -1,0 +1,70 @@
+"""Opens ONNX Runtime sessions on a model's graphs, which are built on first use."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import onnxruntime
+
+from likewise.errors import ConfigError
+from likewise_embedder import cache
+from likewise_embedder.card import SUPPORTED, Card
+from likewise_embedder.engine import Array, Tokens
+
+if TYPE_CHECKING:
+    from likewise_embedder.graph import Precision
+
+Session = Any
+
+_GRAPH_FORMAT = 1
+"""Raise this with any change to the graphs, or machines will go on using the ones that they have built."""
+
+
+def graph_path(card: Card, precision: "Precision", packed: bool = False) -> Path:
+    if card.ships_onnx:
+        return card.weights
+
+    def fill(folder: Path) -> None:
+        # Importing onnx takes longer than the rest of a warm start.
+        from likewise_embedder.encoder import build
+
+        build(card, precision, packed, folder / "graph.onnx")
+
+    layout = "packed" if packed else "padded"
+    return (
+        cache.cached(f"graphs/{card.fingerprint}-{precision}-{layout}-{_GRAPH_FORMAT}", fill) / "graph.onnx"
+    )
+
+
+def open_session(path: Path, provider: str, **provider_options: str) -> Session:
+    options = onnxruntime.SessionOptions()
+    # Workers run side by side on a thread each. A pool inside each run would spin against them.
+    options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False
+    options.log_severity_level = 3
+    # Without VNNI, the fastest 8-bit instructions saturate. This picks exact ones on such processors.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    try:
+        return onnxruntime.InferenceSession(
+            path,
+            options,
+            providers=[(provider, provider_options)],
+            disabled_optimizers=["SkipLayerNormFusion"] if provider == "CPUExecutionProvider" else [],
+            enable_fallback=False,
+        )
+    # ONNX Runtime's errors share no base class.
+    except Exception as error:
+        raise ConfigError(f"Cannot load {path}: {error} {SUPPORTED}") from error
+
+
+def input_names(session: Session) -> set[str]:
+    return {argument.name for argument in session.get_inputs()}
+
+
+def padded_inputs(tokens: Tokens, names: set[str], rows: int, width: int) -> dict[str, Array]:
+    lengths = tokens.lengths
+    if rows > len(lengths):
+        lengths = lengths.take(range(rows), mode="clip")
+    inputs = {"ids": tokens.padded("ids", rows, width), "lengths": lengths}
+    if "types" in names:
+        inputs["types"] = tokens.padded("type_ids", rows, width)
+    return inputs
