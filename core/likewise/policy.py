@@ -1,12 +1,14 @@
 """The `SemanticCachePolicy` model: the one source of the file format and its reference page."""
 
 import re
+from difflib import get_close_matches
 from enum import StrEnum
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 from pydantic.alias_generators import to_camel
+from pydantic_core import PydanticCustomError
 
 API_VERSION = "likewise.dev/v1alpha1"
 MAX_TENANTS = 64
@@ -59,8 +61,22 @@ class Model(BaseModel):
         frozen=True,
         serialize_by_alias=True,
         use_attribute_docstrings=True,
-        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_fields(cls, data: object) -> object:
+        if not isinstance(data, dict):
+            return data
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for name in map(str, data):
+            if name not in known:
+                close = get_close_matches(name.lower(), known, n=1)
+                mend = f"did you mean `{close[0]}`?" if close else f"the fields here are {', '.join(known)}"
+                raise PydanticCustomError("unknown", "unknown field; {mend}", {"field": name, "mend": mend})
+        # As in Kubernetes, a field left empty takes its default.
+        return {name: value for name, value in data.items() if value is not None}
 
 
 class Api(StrEnum):
@@ -236,17 +252,27 @@ class Spec(Model):
                 raise ValueError(f"two {field} are named {min(repeated)}; rename one")
         return self
 
+    def tenants(self, namespace: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.tenant.allowed)) or (namespace,)
+
     @property
     def longest_ttl(self) -> float:
         return max(map(seconds, (self.ttl, *(rule.ttl for rule in self.rules if rule.ttl))))
 
 
 class Metadata(Model):
-    # What `kubectl get -o yaml` adds is no mistake.
-    model_config = ConfigDict(extra="ignore")
-
     name: Text = "default"
     namespace: Name = "default"
+    # What people and `kubectl get -o yaml` add is no mistake.
+    labels: object = None
+    annotations: object = None
+    uid: object = None
+    generation: object = None
+    resource_version: object = None
+    creation_timestamp: object = None
+    managed_fields: object = None
+    owner_references: object = None
+    finalizers: object = None
 
 
 class Policy(Model):

@@ -1,0 +1,71 @@
+"""What the cache needs to know of an LLM API. Keying, matching and storage never look further."""
+
+from typing import Any, Protocol, TypeAlias
+
+import msgspec
+
+Json: TypeAlias = dict[str, Any]
+
+MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
+"""What a dialect raises on JSON of the wrong shape. Dialects assume the shape, and callers catch these."""
+
+
+class Call(msgspec.Struct, kw_only=True):
+    model: str
+    keyed: Json
+    """The request without the fields known to leave the answer unchanged."""
+    end_users: tuple[str, ...]
+    outside_state: bool
+    stream: bool
+    stream_usage: bool = False
+
+
+class Turn(msgspec.Struct, kw_only=True):
+    system: str
+    text: str
+    """All that the user said last, for screening."""
+    rest: Json | None
+    """`Call.keyed` without `text`. None where it is unclear what the question is."""
+    literal: bool
+    """The request's settings show that the very words matter."""
+
+
+class Usage(msgspec.Struct, frozen=True):
+    """None is "not reported"."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class Summary(msgspec.Struct, kw_only=True):
+    complete: bool
+    text: str
+    calls_tools: bool
+    bound_to_wording: bool
+    """Holds something, such as signed reasoning, that is valid only after the very same request."""
+    usage: Usage
+
+
+class Folder(Protocol):
+    def add(self, data: bytes) -> Json | None:
+        """Takes one event's data, and gives the whole reply once the stream has ended well."""
+
+
+class Dialect(Protocol):
+    keyed_headers: tuple[str, ...]
+
+    def caches(self, path: str) -> bool: ...
+
+    def read(self, path: str, body: Json) -> Call: ...
+
+    def turn(self, call: Call) -> Turn: ...
+
+    def folder(self) -> Folder: ...
+
+    def summarize(self, reply: Json) -> Summary: ...
+
+    def pack(self, reply: Json) -> bytes:
+        """The form in which a reply is stored."""
+
+    def replay(self, packed: bytes, call: Call, nonce: str) -> bytes:
+        """The body of a hit, as JSON or as a stream. `nonce` makes its id fresh."""

@@ -1,0 +1,116 @@
+"""From a request to its place in the cache: who asks, under which settings, and by which key.
+
+This is all the work that an exact hit needs. What looks into the prompt is in `subject`.
+"""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from likewise import keys
+from likewise.credentials import split_query
+from likewise.dialects.base import MALFORMED, Call, Dialect, Json
+from likewise.directives import Directives
+from likewise.entry import Entry
+from likewise.policy import MAX_TAG_LENGTH, MAX_TAGS, Mode
+from likewise.reasons import Reason
+from likewise.rules import Settings
+from likewise.snapshot import Snapshot
+
+MAX_BODY_BYTES = 4 * 1024 * 1024
+_BODY = msgspec.json.Decoder(Json)
+
+
+class Request(msgspec.Struct, kw_only=True):
+    url: str
+    """The upstream's base URL."""
+    path: str
+    query: str
+    headers: Mapping[str, str]
+    """By lower-case name, with repeated headers joined."""
+    directives: Directives
+    credential: str
+    """A fingerprint."""
+    began: float
+
+
+class Plan(msgspec.Struct, kw_only=True):
+    request: Request
+    dialect: Dialect
+    call: Call
+    snapshot: Snapshot
+    """As it stood when the request began."""
+    settings: Settings
+    tenant: str
+    scope: tuple[object, ...]
+    id: str
+    marks: frozenset[str]
+
+    def accepts(self, entry: Entry, snapshot: Snapshot, now: float) -> bool:
+        """The one rule of freshness, for every tier. A TTL that was shortened applies to old entries too."""
+        asked = self.request.directives
+        expires_at = min(entry.expires_at, entry.created_at + self.settings.ttl)
+        return (
+            now + asked.min_fresh < expires_at
+            and now - entry.created_at <= asked.max_age
+            and not snapshot.log.kills(entry, self.marks)
+        )
+
+
+def make_plan(snapshot: Snapshot, dialect: Dialect, request: Request, body: bytes) -> Plan | Reason:
+    spec, headers = snapshot.rules.spec, request.headers
+    try:
+        call = dialect.read(request.path, _BODY.decode(body))
+        keyed = msgspec.json.encode(call.keyed)
+    except MALFORMED:
+        return Reason.MALFORMED
+    settings = snapshot.rules.settings(call.model, headers)
+    if settings.mode is Mode.DISABLED:
+        return Reason.DISABLED
+
+    from_header = spec.tenant.source == "Header"
+    tenant = headers.get((spec.tenant.key or "").lower(), "") if from_header else snapshot.tenant
+    if not tenant:
+        return Reason.TENANT_MISSING
+    if spec.tenant.allowed and tenant not in spec.tenant.allowed:
+        return Reason.TENANT_UNKNOWN
+    vary = {name: headers.get(name, "") for name in spec.scope.vary_by}
+    if not all(vary.values()):
+        return Reason.VARY_MISSING
+    tags = request.directives.tags
+    if len(tags) > MAX_TAGS or any(len(tag) > MAX_TAG_LENGTH or not tag.isprintable() for tag in tags):
+        return Reason.BAD_TAGS
+    if call.outside_state:
+        return Reason.OUTSIDE_STATE
+
+    credential = None if "Credentials" in spec.scope.share_across else request.credential
+    scope = (
+        tenant,
+        credential,
+        None if "EndUsers" in spec.scope.share_across else call.end_users,
+        tuple(sorted(vary.items())),
+        request.url + request.path,
+        split_query(request.query)[1],
+        tuple([(name, headers[name]) for name in dialect.keyed_headers if name in headers]),
+    )
+    entry_id = keys.as_uuid(keys.digest(snapshot.key, "entry", scope, body=keyed))
+    description = keys.selector(
+        snapshot.key,
+        tenant=tenant,
+        tags=settings.tags + tags,
+        entry=entry_id,
+        end_users=call.end_users,
+        vary=vary,
+        credential=credential or "",
+    )
+    return Plan(
+        request=request,
+        dialect=dialect,
+        call=call,
+        snapshot=snapshot,
+        settings=settings,
+        tenant=tenant,
+        scope=scope,
+        id=entry_id,
+        marks=frozenset().union(*description),
+    )

@@ -1,0 +1,48 @@
+"""What a user may ask to have invalidated."""
+
+import uuid
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from likewise import keys
+from likewise.entry import Selector
+from likewise.errors import ConfigError
+from likewise.policy import HeaderName, Model, Spec, Tags, Text
+
+Value = Annotated[str, Field(min_length=1, max_length=4096)]
+
+
+def entry_id(text: str) -> str:
+    try:
+        return str(uuid.UUID(text.strip()))
+    except ValueError:
+        raise ValueError("an entry's id is the UUID in a hit's Likewise-Entry header") from None
+
+
+class Purge(Model):
+    """Picks the entries that fit every field given, and with none given, all of the policy's."""
+
+    tenant: Text | None = None
+    """Entries of this tenant."""
+    tags: Tags = ()
+    """Entries with any of these tags."""
+    entry: Annotated[str, Field(max_length=64), AfterValidator(entry_id)] | None = None
+    """The entry with this id, from a hit's `Likewise-Entry` header."""
+    end_user: Value | None = None
+    """Entries stored by this end user: the request's `user`, `safety_identifier` or `metadata.user_id`."""
+    vary_by: dict[HeaderName, Value] = Field(default={}, max_length=16)
+    """Entries stored with these values of the policy's `scope.varyBy` headers."""
+
+    def selector(self, key: bytes, spec: Spec) -> Selector:
+        if unknown := self.vary_by.keys() - set(spec.scope.vary_by):
+            known = ", ".join(spec.scope.vary_by) or "empty"
+            raise ConfigError(f"{min(unknown)} is not in the policy's scope.varyBy, which is {known}")
+        return keys.selector(
+            key,
+            tenant=self.tenant or "",
+            tags=self.tags,
+            entry=self.entry or "",
+            end_users=[self.end_user] if self.end_user else [],
+            vary=self.vary_by,
+        )

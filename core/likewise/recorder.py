@@ -1,0 +1,49 @@
+"""Follows a reply as it passes to the caller, and gives it whole once it has ended well."""
+
+import zlib
+
+import msgspec
+
+from likewise.dialects.base import MALFORMED, Dialect, Json
+from likewise.dialects.sse import EventReader
+
+MAX_REPLY_BYTES = 1024 * 1024
+# A stream wraps each token in a few hundred bytes.
+MAX_STREAM_BYTES = 16 * MAX_REPLY_BYTES
+READABLE_ENCODINGS = ("gzip", "deflate", "identity")
+
+
+class Recorder:
+    def __init__(self, dialect: Dialect, content_type: str, encoding: str) -> None:
+        encoding = encoding.lower() or "identity"
+        self._folder = dialect.folder() if content_type == "text/event-stream" else None
+        self._events = EventReader()
+        self._body = bytearray()
+        self._inflater = None if encoding == "identity" else zlib.decompressobj(zlib.MAX_WBITS | 32)
+        self._room = MAX_STREAM_BYTES if self._folder else MAX_REPLY_BYTES
+        self.finished = encoding not in READABLE_ENCODINGS
+        """No later byte can make a reply."""
+
+    def feed(self, chunk: bytes) -> Json | None:
+        """Takes the next bytes as they were sent; an empty chunk is the end of the body."""
+        if self.finished:
+            return None
+        try:
+            reply = self._take(chunk)
+        except (*MALFORMED, zlib.error):
+            self.finished = True
+            return None
+        self.finished = reply is not None or not chunk
+        return reply
+
+    def _take(self, chunk: bytes) -> Json | None:
+        plain = self._inflater.decompress(chunk, self._room + 1) if self._inflater else chunk
+        self._room -= len(plain)
+        if self._room < 0 or self._events.held > MAX_REPLY_BYTES:
+            raise ValueError("the reply is too large")
+        if self._folder:
+            return next(filter(None, map(self._folder.add, self._events.feed(plain))), None)
+        self._body += plain
+        if chunk or (self._inflater and not self._inflater.eof):
+            return None
+        return msgspec.json.decode(self._body, type=Json)

@@ -1,0 +1,26 @@
+"""All that a sidecar knows from the control plane at one moment."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from likewise.invalidation import Log
+from likewise.models import VectorSpace
+from likewise.rules import Rules
+
+STALE_SECONDS = 10
+"""A sidecar that has heard nothing for this long may have missed an invalidation."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Snapshot:
+    name: str
+    generation: int
+    rules: Rules
+    log: Log
+    key: bytes = field(repr=False)
+    tenant: str = ""
+    """The sidecar's tenant, unless each request names its own."""
+    space: VectorSpace | None = None
+    collections: Mapping[str, str] = field(default_factory=dict)
+    """By tenant. Empty until the embedder has said what its vectors are."""
+    store_token: str = field(default="", repr=False)

@@ -1,0 +1,74 @@
+"""What a request is about, whether it may be cached, and what is kept of its reply."""
+
+import msgspec
+
+from likewise import keys
+from likewise.dialects.base import MALFORMED, Json, Summary
+from likewise.entry import Entry
+from likewise.matching.matcher import Ask
+from likewise.matching.template import split
+from likewise.plan import Plan
+from likewise.policy import Strategy
+from likewise.reasons import Reason
+from likewise.recorder import MAX_REPLY_BYTES
+from likewise.screening import holds_secret, screen
+
+
+class Subject(msgspec.Struct, kw_only=True):
+    context: str
+    question: str
+    ask: Ask | Reason
+    """What to look for by meaning, or why only an identical request will do."""
+
+
+def examine(plan: Plan) -> Subject | Reason:
+    """A bare reason means that the request must be neither served nor stored."""
+    try:
+        turn = plan.dialect.turn(plan.call)
+        rest = msgspec.json.encode(turn.rest)
+    except MALFORMED:
+        return Reason.MALFORMED
+    parts = split(turn.text) if turn.rest is not None else None
+    if reason := screen(turn.text, parts.question if parts else None, plan.snapshot.rules.spec.bypass):
+        return reason
+    if parts is None:
+        return Subject(context=plan.id.replace("-", ""), question="", ask=Reason.NO_QUESTION)
+    ask: Ask | Reason = Ask(turn.system, parts)
+    if plan.settings.match.strategy is Strategy.EXACT or plan.request.directives.exact_only:
+        ask = Reason.EXACT_ONLY
+    elif turn.literal:
+        ask = Reason.LITERAL_TASK
+    context = keys.digest(plan.snapshot.key, "context", plan.scope, parts.before, parts.after, body=rest)
+    return Subject(context=context, question=parts.question, ask=ask)
+
+
+def entry_for(plan: Plan, subject: Subject, reply: Json, summary: Summary) -> Entry | None:
+    """None where the reply must not be stored."""
+    if not summary.complete or plan.request.directives.no_store:
+        return None
+    if summary.calls_tools and plan.snapshot.rules.spec.bypass.tool_calls:
+        return None
+    packed = plan.dialect.pack(reply)
+    if len(packed) > MAX_REPLY_BYTES or holds_secret("\n".join(_strings(reply))):
+        return None
+    return Entry(
+        id=plan.id,
+        context=subject.context,
+        question=subject.question,
+        reply=packed,
+        marks=plan.marks,
+        number=plan.snapshot.log.head,
+        created_at=plan.request.began,
+        expires_at=plan.request.began + plan.settings.ttl,
+    )
+
+
+def _strings(value: object) -> list[str]:
+    """Reasoning and tool arguments can hold a secret as well as the answer can."""
+    if isinstance(value, dict | list):
+        return [
+            text
+            for inner in (value.values() if isinstance(value, dict) else value)
+            for text in _strings(inner)
+        ]
+    return [value] if isinstance(value, str) else []

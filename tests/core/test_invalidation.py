@@ -1,0 +1,49 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from likewise.entry import Entry, selects
+from likewise.invalidation import MAX_LOG_BYTES, Log
+
+groups = st.frozensets(st.sampled_from("abcd"), min_size=1, max_size=2)
+steps = st.lists(st.one_of(groups, st.lists(groups, max_size=2).map(tuple)), max_size=30)
+
+
+def entry(log, marks):
+    return Entry(
+        id="",
+        context="",
+        question="",
+        reply=b"",
+        marks=frozenset(marks),
+        number=log.head,
+        created_at=0,
+        expires_at=0,
+    )
+
+
+@given(steps, st.sampled_from([3, 1000]))
+def test_an_entry_is_dead_once_picked_and_otherwise_only_past_every_ttl(steps, ttl):
+    log, entries, picked = Log.begin(0), [], set()
+    for now, step in enumerate(steps):
+        if isinstance(step, frozenset):
+            entries.append((now, entry(log, step)))
+        else:
+            log = Log.decode(log.append(step, now, ttl).encode())
+            picked |= {born for born, each in entries if selects(step, each.marks)}
+        for born, each in entries:
+            assert log.kills(each) == (born in picked) or (log.kills(each) and born < now - ttl)
+
+
+def test_an_overfull_log_widens_and_spares_what_came_later():
+    log = Log.begin(0)
+    first, bystander = entry(log, ["0" * 100]), entry(log, ["other"])
+    for n in range(600):
+        late = entry(log, ["other"])
+        log = log.append((frozenset([f"{n:0100}"]),), 1, 1000)
+    assert len(log.encode()) < MAX_LOG_BYTES + 100
+    assert (log.kills(first), log.kills(bystander), log.kills(late)) == (True, True, False)
+
+
+def test_a_log_begun_anew_kills_all_that_the_lost_one_knew():
+    lost = Log.begin(5).append((frozenset("a"),), 6, 1000)
+    assert Log.begin(7).kills(entry(lost, "b"))
