@@ -1,0 +1,79 @@
+"""The data folder of one machine: the hash key and the invalidation log, beside the embedded index."""
+
+import asyncio
+import fcntl
+import logging
+import os
+import secrets
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from likewise.errors import ConfigError, Unavailable
+from likewise.invalidation import Log
+from likewise_control.registry import Published
+
+log = logging.getLogger(__name__)
+
+
+class DataFolder:
+    def __init__(self, path: Path) -> None:
+        self._log_file = path / "invalidations.json"
+        self._writing = asyncio.Lock()
+        self.index = path / "index"
+        try:
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.index.mkdir(mode=0o700, exist_ok=True)
+            self._lock = (path / "lock").open("w")
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if not (key_file := path / "hash.key").exists():
+                _write(key_file, secrets.token_bytes(32))
+            self.secret = key_file.read_bytes()
+            self.log = self._open_log()
+        except BlockingIOError as error:
+            raise ConfigError(
+                f"another `likewise serve` uses {path}; choose another with --data-dir"
+            ) from error
+        except OSError as error:
+            raise ConfigError(
+                f"cannot use {path} ({error.strerror}); choose another with --data-dir"
+            ) from error
+        if len(self.secret) != 32:
+            raise ConfigError(f"{key_file} is damaged; restore it, or delete {path} to start empty")
+
+    def _open_log(self) -> Log:
+        try:
+            return Log.decode(self._log_file.read_bytes())
+        except ValueError:
+            log.warning("%s is damaged, so every entry counts as invalidated.", self._log_file)
+        except FileNotFoundError:
+            pass
+        fresh = Log.begin(time.time())
+        _write(self._log_file, fresh.encode())
+        return fresh
+
+    async def update(self, policy: Published, change: Callable[[Log], Log]) -> Log:
+        async with self._writing:
+            changed = change(self.log)
+            try:
+                await asyncio.to_thread(_write, self._log_file, changed.encode())
+            except OSError as error:
+                raise Unavailable(f"cannot write {self._log_file}: {error.strerror}") from error
+            self.log = changed
+            return changed
+
+
+def _write(path: Path, data: bytes) -> None:
+    """Whole or not at all, and on the disk when it returns."""
+    draft = path.with_suffix(".new")
+    draft.touch(mode=0o600)
+    with draft.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)

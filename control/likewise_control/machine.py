@@ -1,0 +1,64 @@
+"""The control plane of one machine: one policy, and sidecars on a socket that only its user can reach."""
+
+import asyncio
+from collections.abc import Collection
+
+import grpc
+
+from likewise.policy import Policy
+from likewise_control.folder import DataFolder
+from likewise_control.invalidator import Invalidator
+from likewise_control.keeper import Keeper
+from likewise_control.registry import Published, Ref, Registry
+from likewise_control.service import Context, ControlService, Sidecar
+from likewise_control.space import follow_embedder
+from likewise_protos import control_pb2_grpc
+from likewise_store.store import Store
+
+
+class MachineControl:
+    def __init__(self, folder: DataFolder, policy: Policy, api_key: str) -> None:
+        self._folder = folder
+        self._api_key = api_key
+        self._generation = 0
+        self._sidecar = Sidecar(_ref(policy))
+        self.registry = Registry(folder.secret)
+        self.policy = policy
+        self.apply(policy)
+
+    def apply(self, policy: Policy) -> None:
+        self.policy = policy
+        self._generation += 1
+        earlier, ref = self._sidecar.ref, _ref(policy)
+        self._sidecar.ref = ref
+        self.registry.publish(
+            Published(ref=ref, generation=self._generation, spec=policy.spec, log=self._folder.log)
+        )
+        if earlier != ref:
+            self.registry.withdraw(earlier)
+
+    async def admit(self, context: Context) -> Sidecar:
+        return self._sidecar
+
+    def store_token(self, collections: Collection[str]) -> str:
+        return self._api_key
+
+    async def run(self, *, listen: str, embedder: str, qdrant_url: str, sweep_seconds: float) -> None:
+        store = Store.connect(qdrant_url, api_key=lambda: self._api_key)
+        keeper = Keeper(self.registry, store, sweep_seconds=sweep_seconds)
+        service = ControlService(self.registry, Invalidator(self.registry, self._folder, keeper), self)
+        server = grpc.aio.server()
+        control_pb2_grpc.add_ControlServicer_to_server(service, server)
+        server.add_insecure_port(listen)
+        await server.start()
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(keeper.run())
+                tasks.create_task(follow_embedder(self.registry, embedder))
+        finally:
+            await server.stop(0)
+            await store.close()
+
+
+def _ref(policy: Policy) -> Ref:
+    return Ref(policy.metadata.namespace, policy.metadata.name)

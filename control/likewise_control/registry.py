@@ -1,0 +1,89 @@
+"""The policies in force, whatever their source, and the names and keys that follow from them."""
+
+import asyncio
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from likewise import keys
+from likewise.entry import FORMAT_VERSION
+from likewise.invalidation import Log
+from likewise.models import VectorSpace
+from likewise.policy import Spec
+
+
+@dataclass(frozen=True, order=True)
+class Ref:
+    namespace: str
+    name: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Published:
+    ref: Ref
+    uid: str = ""
+    """Tells a policy from an earlier one of the same name."""
+    generation: int
+    spec: Spec
+    log: Log
+
+    @cached_property
+    def tenants(self) -> tuple[str, ...]:
+        return self.spec.tenants(self.ref.namespace)
+
+    @cached_property
+    def encoded(self) -> tuple[str, bytes]:
+        """The spec and the log, encoded once for all sidecars."""
+        # A rule's `match` overrides only the fields that it names, so defaults must stay unsaid.
+        return self.spec.model_dump_json(exclude_unset=True), self.log.encode()
+
+
+class Registry:
+    def __init__(self, secret: bytes) -> None:
+        self._secret = secret
+        self.policies: dict[Ref, Published] = {}
+        self.space: VectorSpace | None = None
+        self.changed = asyncio.Event()
+        """Set at the next change, and then replaced."""
+
+    def publish(self, policy: Published) -> None:
+        held = self.policies.get(policy.ref)
+        if held and held.uid == policy.uid and held.log.head > policy.log.head:
+            policy = replace(policy, log=held.log)
+        if policy != held:
+            self.policies[policy.ref] = policy
+            self._announce()
+
+    def withdraw(self, ref: Ref) -> None:
+        if self.policies.pop(ref, None):
+            self._announce()
+
+    def set_space(self, space: VectorSpace) -> None:
+        if space != self.space:
+            self.space = space
+            self._announce()
+
+    def _announce(self) -> None:
+        self.changed.set()
+        self.changed = asyncio.Event()
+
+    def key(self, policy: Published) -> bytes:
+        """A sidecar gets only this, which tells it nothing of another policy's hashes."""
+        return bytes.fromhex(keys.digest(self._secret, policy.ref.namespace, policy.ref.name, policy.uid))
+
+    @cached_property
+    def prefix(self) -> str:
+        """Of this installation's collections. Others on a shared server are never touched."""
+        return f"likewise_{keys.digest(self._secret, 'installation')[:8]}_"
+
+    def stem(self, policy: Published, tenant: str) -> str:
+        """Of a tenant's collections: the present one, and those left by another model or format."""
+        words = (policy.ref.namespace, policy.ref.name, tenant)
+        readable = "_".join(re.sub(r"[^a-z0-9]+", "-", word.lower())[:40] for word in words)
+        return f"{self.prefix}{readable}_{keys.digest(self.key(policy), 'tenant', tenant)[:16]}_"
+
+    def collections(self, policy: Published) -> dict[str, str]:
+        if self.space is None:
+            return {}
+        ending = f"{keys.digest(b'', self.space.id)[:8]}_v{FORMAT_VERSION}"
+        return {tenant: self.stem(policy, tenant) + ending for tenant in policy.tenants}

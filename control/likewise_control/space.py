@@ -1,0 +1,26 @@
+"""Asks the embedder what its vectors are, since collections are named for that."""
+
+import asyncio
+
+import grpc
+
+from likewise.models import VectorSpace
+from likewise_control.registry import Registry
+from likewise_protos import embedder_pb2, embedder_pb2_grpc
+from likewise_protos.channels import open_channel
+
+
+async def follow_embedder(
+    registry: Registry, target: str, *, ca: bytes | None = None, token: str = ""
+) -> None:
+    metadata = [("authorization", f"Bearer {token}")] if token else []
+    while True:
+        try:
+            # A new channel each time, so that a replica that is being replaced is not asked for ever.
+            async with open_channel(target, ca) as channel:
+                stub = embedder_pb2_grpc.EmbedderStub(channel)
+                model = await stub.Describe(embedder_pb2.DescribeRequest(), timeout=5, metadata=metadata)
+            registry.set_space(VectorSpace(model.space, model.dimension))
+            await asyncio.sleep(5)
+        except grpc.aio.AioRpcError:
+            await asyncio.sleep(0.2)
