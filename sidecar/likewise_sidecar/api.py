@@ -1,0 +1,94 @@
+"""The sidecar's gRPC API, on loopback."""
+
+import asyncio
+import time
+from typing import Any
+
+import grpc
+from grpc import StatusCode
+
+from likewise import keys
+from likewise.entry import FORMAT_VERSION
+from likewise.errors import ConfigError, Unavailable
+from likewise.manifest import validate
+from likewise.purge import Purge, entry_id
+from likewise.snapshot import Snapshot
+from likewise_protos import cache_pb2, cache_pb2_grpc
+from likewise_sidecar.backends import Backends, Down
+from likewise_sidecar.link import ControlLink
+from likewise_sidecar.writer import Writer
+
+_Context = grpc.aio.ServicerContext[Any, Any]
+
+
+class CacheApi(cache_pb2_grpc.CacheServicer):
+    def __init__(self, link: ControlLink, backends: Backends, writer: Writer) -> None:
+        self._link = link
+        self._backends = backends
+        self._writer = writer
+
+    async def _snapshot(self, context: _Context) -> Snapshot:
+        await self._writer.caught_up(1)
+        return self._link.snapshot or await context.abort(
+            StatusCode.UNAVAILABLE, "the sidecar has no policy yet"
+        )
+
+    async def Invalidate(
+        self, request: cache_pb2.InvalidateRequest, context: _Context
+    ) -> cache_pb2.InvalidateResponse:
+        snapshot = await self._snapshot(context)
+        given = {field.name: value for field, value in request.ListFields()}
+        policy, everything = given.pop("policy", None), given.pop("all", False)
+        if policy not in (None, snapshot.name):
+            await context.abort(StatusCode.NOT_FOUND, f"this cache runs the policy {snapshot.name}")
+        try:
+            if bool(given) == (everything or (policy is not None and not given)):
+                raise ConfigError(
+                    "name either the whole policy, or a tenant, tag, entry, end user or varyBy value"
+                )
+            named = {name: given.get(name) for name in ("tenant", "entry")}
+            purge = validate(
+                Purge,
+                {
+                    **named,
+                    "endUser": given.get("end_user"),
+                    "tags": list(request.tags),
+                    "varyBy": dict(request.vary),
+                },
+            )
+            removed = await self._link.invalidate(purge.selector(snapshot.key, snapshot.rules.spec))
+        except ConfigError as error:
+            await context.abort(StatusCode.INVALID_ARGUMENT, str(error))
+        except Unavailable as error:
+            await context.abort(StatusCode.UNAVAILABLE, str(error))
+        return cache_pb2.InvalidateResponse(removed=removed)
+
+    async def Inspect(
+        self, request: cache_pb2.InspectRequest, context: _Context
+    ) -> cache_pb2.InspectResponse:
+        snapshot = await self._snapshot(context)
+        try:
+            wanted = entry_id(request.entry)
+            if not snapshot.collections:
+                raise Unavailable
+            async with asyncio.timeout(10):
+                for tenant, collection in snapshot.collections.items():
+                    entry = await self._backends.store.get(collection, wanted, time.time())
+                    if entry and not snapshot.log.kills(entry):
+                        return cache_pb2.InspectResponse(
+                            entry=entry.id,
+                            tenant=tenant,
+                            question=entry.question,
+                            reply=entry.reply.decode(),
+                            tags=keys.tags_of(entry.marks),
+                            created_at=entry.created_at,
+                            expires_at=entry.expires_at,
+                            format_version=FORMAT_VERSION,
+                        )
+        except ValueError as error:
+            await context.abort(StatusCode.INVALID_ARGUMENT, str(error))
+        except (Down, Unavailable, TimeoutError):
+            await context.abort(StatusCode.UNAVAILABLE, "the index is not ready or does not answer")
+        return await context.abort(
+            StatusCode.NOT_FOUND, f"no entry {wanted}; it may have expired or been invalidated"
+        )

@@ -1,0 +1,174 @@
+"""One request's way through the sidecar. Whatever fails on the way, the request goes upstream."""
+
+import asyncio
+import logging
+import random
+import time
+from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING
+
+import aiohttp
+from aiohttp import web
+
+from likewise.dialects.base import MALFORMED, Dialect, Json
+from likewise.plan import MAX_BODY_BYTES, Plan, Request, make_plan
+from likewise.policy import Mode
+from likewise.reasons import Reason
+from likewise.recorder import Recorder
+from likewise.snapshot import Snapshot
+from likewise.subject import Subject, examine
+from likewise_sidecar.cache import Miss
+from likewise_sidecar.flights import Flight
+from likewise_sidecar.memory import Hit
+from likewise_sidecar.relay import Body, Tap, error_response
+
+if TYPE_CHECKING:
+    from likewise_sidecar.proxy import Proxy
+
+# Screening a larger prompt on the event loop would make other callers' streams stutter.
+INLINE_BYTES = 32 * 1024
+log = logging.getLogger(__name__)
+
+
+class Exchange:
+    def __init__(
+        self, proxy: "Proxy", http: web.BaseRequest, request: Request, dialect: Dialect | None
+    ) -> None:
+        self._proxy = proxy
+        self._http = http
+        self._request = request
+        self._dialect = dialect
+        self._body: Body = http.content if http.body_exists else None
+        self._flight: Flight | None = None
+        self._to_store: tuple[Plan, Subject, Miss] | None = None
+        self.forwarded = False
+
+    async def answer(self, snapshot: Snapshot, dialect: Dialect, body: bytes) -> web.StreamResponse:
+        plan = make_plan(snapshot, dialect, self._request, body)
+        if isinstance(plan, Reason):
+            return await self.forward(plan)
+        cache, asked = self._proxy.cache, self._request.directives
+        refusal = self._why_not_read(plan)
+        if not refusal and (hit := cache.recall(plan)):
+            return await self._serve(plan, hit)
+
+        subject = examine(plan) if len(body) < INLINE_BYTES else await asyncio.to_thread(examine, plan)
+        if isinstance(subject, Reason):
+            return await self.forward(subject)
+        if refusal:
+            self._to_store = plan, subject, Miss.unsearched(refusal, subject)
+            return await self.forward(refusal)
+
+        key = plan.id, snapshot.log.head
+        if plan.settings.mode is Mode.SERVE and not asked.only_if_cached:
+            if flight := self._proxy.flights.get(key):
+                await flight.follow()
+                if not self._why_not_read(plan) and (hit := cache.recall(plan)):
+                    return await self._serve(plan, hit)
+            elif not asked.no_store:
+                self._flight = Flight(self._proxy.flights, key)
+                return await self._flight.lead(lambda: self._look_up(plan, subject))
+        return await self._look_up(plan, subject)
+
+    async def read_body(self) -> bytes | None:
+        """None past the limit. Either way, all that was read can still be forwarded."""
+        chunks: list[bytes] = []
+        size, content = 0, self._http.content
+        while size <= MAX_BODY_BYTES and (chunk := await content.readany()):
+            chunks.append(chunk)
+            size += len(chunk)
+        if size > MAX_BODY_BYTES:
+            self._body = _chain(chunks, content)
+            return None
+        body = self._body = b"".join(chunks)
+        return body
+
+    def _why_not_read(self, plan: Plan) -> Reason | None:
+        if not self._request.directives.max_age:
+            return Reason.NO_CACHE
+        shared = "Credentials" in plan.snapshot.rules.spec.scope.share_across
+        trusted = self._proxy.standing.may_hit(self._request.credential, shared=shared, now=time.time())
+        return None if trusted else Reason.CREDENTIAL
+
+    async def _look_up(self, plan: Plan, subject: Subject) -> web.StreamResponse:
+        found = await self._proxy.cache.look_up(plan, subject)
+        if refusal := self._why_not_read(plan):
+            found = Miss.unsearched(refusal, subject)
+        if isinstance(found, Hit):
+            return await self._serve(plan, found)
+        self._to_store = plan, subject, found
+        return await self.forward(found.reason)
+
+    async def _serve(self, plan: Plan, hit: Hit) -> web.StreamResponse:
+        if plan.settings.mode is Mode.SHADOW:
+            return await self.forward(Reason.SHADOW)
+        body = plan.dialect.replay(hit.entry.reply, plan.call, random.randbytes(16).hex())
+        headers = {
+            "Content-Type": "text/event-stream; charset=utf-8" if plan.call.stream else "application/json",
+            "Cache-Status": f"likewise; hit; detail={hit.reason}",
+            "Age": str(max(0, int(time.time() - hit.entry.created_at))),
+            "Likewise-Entry": hit.entry.id,
+        }
+        if hit.similarity is not None:
+            headers["Likewise-Similarity"] = f"{hit.similarity:.4f}"
+        self._proxy.counts.outcomes[hit.reason] += 1
+        self._proxy.counts.saved.add(hit.usage)
+        return web.Response(body=body, headers=headers)
+
+    async def forward(self, reason: Reason) -> web.StreamResponse:
+        request = self._request
+        self.forwarded = True
+        self._proxy.counts.outcomes[reason] += 1
+        if request.directives.only_if_cached:
+            response = error_response(
+                504, reason, f"Not in the cache, as only-if-cached demands. {reason.sentence}"
+            )
+            response.headers["X-Should-Retry"] = "false"
+            return response
+        url = request.url + request.path + (request.query and f"?{request.query}")
+        return await self._proxy.relay.forward(
+            self._http, url, self._body, reason, self._watch, readable=self._to_store is not None
+        )
+
+    def _watch(self, upstream: aiohttp.ClientResponse) -> Tap | None:
+        if upstream.status in (401, 403):
+            # A 403, or a refusal on another route, may concern one model or one permission only.
+            self._proxy.reject(self._request.credential, purge=upstream.status == 401 and bool(self._dialect))
+        if upstream.status != 200 or self._dialect is None:
+            self._land()
+            return None
+        dialect = self._dialect
+        recorder = Recorder(dialect, upstream.content_type, upstream.headers.get("Content-Encoding", ""))
+
+        def tap(chunk: bytes) -> None:
+            try:
+                if reply := recorder.feed(chunk):
+                    self._completed(dialect, reply)
+            except MALFORMED:
+                pass
+            except Exception:
+                log.exception("A reply could not be stored.")
+            if recorder.finished:
+                self._land()
+
+        return tap
+
+    def _completed(self, dialect: Dialect, reply: Json) -> None:
+        summary = dialect.summarize(reply)
+        self._proxy.counts.spent.add(summary.usage)
+        # Only a real answer proves a credential: some gateways send their refusals with status 200.
+        if summary.complete:
+            self._proxy.standing.accept(self._request.credential, self._request.began)
+        if self._to_store:
+            self._proxy.cache.remember(*self._to_store, reply, summary)
+
+    def _land(self) -> None:
+        if self._flight:
+            self._flight.land()
+
+
+async def _chain(head: list[bytes], rest: aiohttp.StreamReader) -> AsyncIterator[bytes]:
+    while head:
+        yield head.pop(0)
+    async for chunk in rest.iter_any():
+        yield chunk

@@ -1,0 +1,110 @@
+"""The sidecar's line to the control plane. Without a recent word from it, nothing is served."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+
+import grpc
+
+from likewise.entry import Selector
+from likewise.errors import Unavailable
+from likewise.invalidation import Log
+from likewise.models import VectorSpace
+from likewise.policy import Spec
+from likewise.rules import Rules
+from likewise.snapshot import STALE_SECONDS, Snapshot
+from likewise_protos import control_pb2, control_pb2_grpc
+from likewise_protos.channels import open_channel
+
+REPORT_SECONDS = 5
+log = logging.getLogger(__name__)
+
+
+class ControlLink:
+    def __init__(self, target: str, outcomes: Counter[str], on_snapshot: Callable[[Snapshot], None]) -> None:
+        self._target = target
+        self._outcomes = outcomes
+        self._reported: Counter[str] = Counter()
+        self._on_snapshot = on_snapshot
+        self._stub: control_pb2_grpc.ControlAsyncStub | None = None
+        self._snapshot: Snapshot | None = None
+        self._spec = ""
+        self._heard_at = 0.0
+        self._updated = asyncio.Event()
+        self.key = b""
+        """Kept while cut off, so that a credential rejected meanwhile is still recognised."""
+
+    @property
+    def snapshot(self) -> Snapshot | None:
+        return self._snapshot if time.monotonic() - self._heard_at < STALE_SECONDS else None
+
+    async def run(self) -> None:
+        complaint = None
+        while True:
+            try:
+                await self._watch()
+            except (grpc.aio.AioRpcError, OSError, ValueError) as error:
+                cause = error.code().name if isinstance(error, grpc.aio.AioRpcError) else type(error).__name__
+                if cause != complaint:
+                    log.warning("The control plane's stream broke (%s); reconnecting.", complaint := cause)
+            self._stub = None
+            await asyncio.sleep(0.5)
+
+    async def _watch(self) -> None:
+        async with open_channel(self._target) as channel, asyncio.timeout(STALE_SECONDS / 2) as silence:
+            self._stub = control_pb2_grpc.ControlStub(channel)
+            async for update in self._stub.Watch(self._reports()):
+                silence.reschedule(asyncio.get_running_loop().time() + STALE_SECONDS / 2)
+                if kind := update.WhichOneof("content"):
+                    self._snapshot = self._decode(update.snapshot) if kind == "snapshot" else None
+                    if self._snapshot:
+                        self._on_snapshot(self._snapshot)
+                    self._updated.set()
+                    self._updated = asyncio.Event()
+                self._heard_at = time.monotonic()
+
+    def _decode(self, message: control_pb2.Snapshot) -> Snapshot:
+        last, self._snapshot = self._snapshot, None
+        same = last is not None and (self._spec, last.key) == (message.spec, message.key)
+        self._spec, self.key = message.spec, message.key
+        return Snapshot(
+            name=message.name,
+            generation=message.generation,
+            rules=last.rules if last and same else Rules(Spec.model_validate_json(message.spec)),
+            log=Log.decode(message.log),
+            key=message.key,
+            tenant=message.tenant,
+            space=VectorSpace(message.space, message.dimension) if message.space else None,
+            collections=dict(message.collections),
+            store_token=message.store_token,
+        )
+
+    async def _reports(self) -> AsyncIterator[control_pb2.Report]:
+        while True:
+            updated = self._updated
+            news, self._reported = self._outcomes - self._reported, self._outcomes.copy()
+            generation = self._snapshot.generation if self._snapshot else 0
+            yield control_pb2.Report(generation=generation, outcomes=news)
+            try:
+                await asyncio.wait_for(updated.wait(), REPORT_SECONDS)
+            except TimeoutError:
+                continue
+
+    async def invalidate(self, selector: Selector, *, only_if_stored: bool = False) -> int | None:
+        """Returns once this sidecar obeys the record, with the number of entries removed if that is known."""
+        if self._stub is None:
+            raise Unavailable("the control plane is not connected")
+        groups = [control_pb2.InvalidateRequest.Group(marks=sorted(group)) for group in selector]
+        request = control_pb2.InvalidateRequest(selector=groups, only_if_stored=only_if_stored)
+        try:
+            async with asyncio.timeout(30):
+                response = await self._stub.Invalidate(request)
+                while self._snapshot and self._snapshot.log.head < response.number:
+                    await self._updated.wait()
+        except grpc.aio.AioRpcError as error:
+            raise Unavailable(f"the control plane refused: {error.details()}") from error
+        except TimeoutError as error:
+            raise Unavailable("the control plane did not answer") from error
+        return response.removed if response.HasField("removed") else None

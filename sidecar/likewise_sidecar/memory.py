@@ -1,0 +1,64 @@
+"""The sidecar's own tier: answers that it has seen lately, and wordings that it has proved."""
+
+from typing import NamedTuple
+
+import msgspec
+from cachetools import LRUCache
+
+from likewise.dialects.base import Usage
+from likewise.entry import Entry
+from likewise.plan import Plan
+from likewise.reasons import Reason
+from likewise.rules import Settings
+from likewise.snapshot import Snapshot
+
+MEMORY_BYTES = 24 * 1024 * 1024
+
+
+class Hit(msgspec.Struct, frozen=True):
+    entry: Entry
+    usage: Usage
+    reason: Reason = Reason.EXACT
+    similarity: float | None = None
+
+
+class _Pointer(NamedTuple):
+    """Holds no answer of its own, so it dies with its entry."""
+
+    id: str
+    created_at: float
+    similarity: float | None
+    proved_under: Settings
+
+
+def _size(held: Hit | _Pointer) -> int:
+    if isinstance(held, _Pointer):
+        return 500
+    return 1200 + len(held.entry.reply) + 4 * len(held.entry.question) + 200 * len(held.entry.marks)
+
+
+class Memory:
+    def __init__(self) -> None:
+        self._held: LRUCache[str, Hit | _Pointer] = LRUCache(MEMORY_BYTES, _size)
+
+    def recall(self, plan: Plan, snapshot: Snapshot, now: float) -> Hit | None:
+        held = self._held.get(plan.id)
+        if isinstance(held, _Pointer):
+            if held.proved_under is not plan.settings or plan.request.directives.exact_only:
+                return None
+            target = self._held.get(held.id)
+            if not isinstance(target, Hit) or target.entry.created_at != held.created_at:
+                return None
+            held = Hit(target.entry, target.usage, Reason.SIMILAR, held.similarity)
+        return held if held and plan.accepts(held.entry, snapshot, now) else None
+
+    def keep(self, entry: Entry, usage: Usage) -> bool:
+        """False if a later answer to the same request is held already."""
+        held = self._held.get(entry.id)
+        if isinstance(held, Hit) and held.entry.created_at > entry.created_at:
+            return False
+        self._held[entry.id] = Hit(entry, usage)
+        return True
+
+    def point(self, plan: Plan, hit: Hit) -> None:
+        self._held[plan.id] = _Pointer(hit.entry.id, hit.entry.created_at, hit.similarity, plan.settings)

@@ -1,0 +1,82 @@
+"""Plain integers on the hot path, turned into Prometheus text only when scraped."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from likewise.dialects.base import Usage
+from likewise.reasons import Reason
+from likewise_sidecar.backends import Backends
+from likewise_sidecar.link import ControlLink
+from likewise_sidecar.writer import Writer
+
+
+@dataclass(slots=True)
+class Tokens:
+    input: int = 0
+    output: int = 0
+    unreported: int = 0
+
+    def add(self, usage: Usage) -> None:
+        self.input += usage.input_tokens or 0
+        self.output += usage.output_tokens or 0
+        self.unreported += usage.input_tokens is None or usage.output_tokens is None
+
+
+@dataclass(slots=True)
+class Counts:
+    outcomes: Counter[str] = field(default_factory=Counter)
+    spent: Tokens = field(default_factory=Tokens)
+    saved: Tokens = field(default_factory=Tokens)
+
+
+@dataclass
+class Metrics(Collector):
+    counts: Counts
+    link: ControlLink
+    backends: Backends
+    writer: Writer
+
+    def collect(self) -> Iterator[Metric]:
+        requests = CounterMetricFamily("likewise_requests", "Requests.", labels=["outcome", "reason"])
+        for reason in Reason:
+            requests.add_metric(["hit" if reason.is_hit else "miss", reason], self.counts.outcomes[reason])
+        yield requests
+
+        unreported = CounterMetricFamily(
+            "likewise_usage_unreported",
+            "Replies whose tokens the provider did not report.",
+            labels=["account"],
+        )
+        for account, tokens in (("spent", self.counts.spent), ("saved", self.counts.saved)):
+            total = CounterMetricFamily(f"likewise_tokens_{account}", f"Tokens {account}.", labels=["type"])
+            total.add_metric(["input"], tokens.input)
+            total.add_metric(["output"], tokens.output)
+            unreported.add_metric([account], tokens.unreported)
+            yield total
+        yield unreported
+
+        is_open = GaugeMetricFamily("likewise_breaker_open", "1 while it is skipped.", labels=["dependency"])
+        failures = CounterMetricFamily(
+            "likewise_dependency_failures", "Calls that failed or ran late.", labels=["dependency"]
+        )
+        for dependency in (self.backends.embedder, self.backends.index):
+            is_open.add_metric([dependency.name], dependency.breaker.is_open)
+            failures.add_metric([dependency.name], dependency.failures)
+        yield from (is_open, failures)
+
+        yield CounterMetricFamily(
+            "likewise_entries_written", "Entries put in the index.", self.writer.written
+        )
+        yield CounterMetricFamily(
+            "likewise_entries_dropped", "Entries that never got there.", self.writer.dropped
+        )
+        snapshot = self.link.snapshot
+        yield GaugeMetricFamily(
+            "likewise_policy_generation",
+            "The policy in force; 0 if none.",
+            snapshot.generation if snapshot else 0,
+        )

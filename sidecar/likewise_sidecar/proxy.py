@@ -1,0 +1,130 @@
+"""The proxy's front door: routes a request, and holds what its requests share."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Hashable, Iterable
+
+from aiohttp import web
+
+from likewise import keys
+from likewise.credentials import Standing, fingerprint
+from likewise.dialects import dialect_for
+from likewise.dialects.base import Dialect
+from likewise.directives import read_directives
+from likewise.errors import Unavailable
+from likewise.plan import MAX_BODY_BYTES, Request
+from likewise.policy import Mode, Upstream
+from likewise.reasons import Reason
+from likewise.snapshot import Snapshot
+from likewise_sidecar.cache import Cache
+from likewise_sidecar.exchange import Exchange
+from likewise_sidecar.flights import Flight
+from likewise_sidecar.link import ControlLink
+from likewise_sidecar.metrics import Counts
+from likewise_sidecar.relay import Relay, error_response
+
+BUFFER_BYTES = 32 * 1024 * 1024
+"""Request bodies held at once. Past it, bodies stream through unread."""
+BYTES_PER_REQUEST = 16 * 1024
+log = logging.getLogger(__name__)
+
+
+class Proxy:
+    def __init__(
+        self, link: ControlLink, cache: Cache, counts: Counts, upstreams: Iterable[Upstream]
+    ) -> None:
+        self._link = link
+        self._routes: dict[str, Upstream] = {}
+        self._buffered = 0
+        self._purges: dict[str, asyncio.Task[None]] = {}
+        self.cache = cache
+        self.counts = counts
+        self.relay = Relay()
+        self.standing = Standing()
+        self.flights: dict[Hashable, Flight] = {}
+        self.add_routes(upstreams)
+
+    def add_routes(self, upstreams: Iterable[Upstream]) -> None:
+        """A route outlives its policy, since an app may still be pointed at it."""
+        self._routes.update({upstream.name: upstream for upstream in upstreams})
+
+    async def handle(self, http: web.BaseRequest) -> web.StreamResponse:
+        target, _, query = http.raw_path.partition("?")
+        name, slash, path = target[1:].partition("/")
+        upstream = self._routes.get(name)
+        if upstream is None:
+            known = ", ".join(f"/{name}" for name in self._routes)
+            return error_response(404, "unknown-upstream", f"End the client's base URL with one of: {known}.")
+        headers = _joined_headers(http)
+        if headers.get("expect", "").lower() == "100-continue" and http.transport:
+            http.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+
+        snapshot = self._link.snapshot
+        request = Request(
+            url=upstream.url,
+            path=slash + path,
+            query=query,
+            headers=headers,
+            directives=read_directives(headers),
+            credential=fingerprint(self._link.key, upstream.url, headers, query),
+            began=time.time(),
+        )
+        dialect = dialect_for(upstream.api, request.path) if http.method == "POST" else None
+        exchange = Exchange(self, http, request, dialect)
+        size = MAX_BODY_BYTES if "transfer-encoding" in headers else http.content_length or 0
+        if dialect is None:
+            return await exchange.forward(Reason.ROUTE)
+        if snapshot is None or upstream not in snapshot.rules.spec.upstreams:
+            return await exchange.forward(Reason.NO_POLICY)
+        if snapshot.rules.spec.mode is Mode.DISABLED:
+            return await exchange.forward(Reason.DISABLED)
+        if size > MAX_BODY_BYTES:
+            return await exchange.forward(Reason.TOO_LARGE)
+        if self._buffered + size + BYTES_PER_REQUEST > BUFFER_BYTES:
+            return await exchange.forward(Reason.OVERLOADED)
+
+        held = size + BYTES_PER_REQUEST
+        self._buffered += held
+        try:
+            body = await exchange.read_body()
+            if body is None:
+                return await exchange.forward(Reason.TOO_LARGE)
+            self._buffered -= size - len(body)
+            held -= size - len(body)
+            return await self._answer(exchange, snapshot, dialect, body)
+        finally:
+            self._buffered -= held
+
+    async def _answer(
+        self, exchange: Exchange, snapshot: Snapshot, dialect: Dialect, body: bytes
+    ) -> web.StreamResponse:
+        try:
+            return await exchange.answer(snapshot, dialect, body)
+        except Exception:
+            if exchange.forwarded:
+                raise
+            log.exception("A lookup failed; its request goes upstream.")
+            return await exchange.forward(Reason.INTERNAL_ERROR)
+
+    def reject(self, credential: str, *, purge: bool) -> None:
+        """A purge carries the provider's refusal to other replicas, and past a restart."""
+        self.standing.reject(credential, time.time())
+        if purge and credential not in self._purges and len(self._purges) < 16:
+            task = self._purges[credential] = asyncio.create_task(self._purge(credential))
+            task.add_done_callback(lambda _: self._purges.pop(credential))
+
+    async def _purge(self, credential: str) -> None:
+        await self.cache.writer.caught_up(1)
+        with contextlib.suppress(Unavailable):
+            await self._link.invalidate(
+                keys.selector(self._link.key, credential=credential), only_if_stored=True
+            )
+
+
+def _joined_headers(http: web.BaseRequest) -> dict[str, str]:
+    headers = {name.lower(): value for name, value in http.headers.items()}
+    if len(headers) < len(http.headers):
+        return {name: ", ".join(http.headers.getall(name)) for name in headers}
+    return headers

@@ -1,0 +1,179 @@
+"""Passes a request to the upstream and its reply back, byte for byte, as they come. It never retries."""
+
+import asyncio
+import contextlib
+import urllib.request
+from collections.abc import AsyncIterable, Callable
+from functools import lru_cache
+from typing import TypeAlias
+
+import aiohttp
+import msgspec
+from aiohttp import WSMsgType, web
+from multidict import CIMultiDict, MultiMapping
+from yarl import URL
+
+from likewise.reasons import Reason
+from likewise.recorder import READABLE_ENCODINGS
+
+MAX_HEADER_BYTES = 64 * 1024
+MAX_MESSAGE_BYTES = 32 * 1024 * 1024
+_PER_HOP = frozenset(
+    {
+        "connection",
+        "expect",
+        "host",
+        "keep-alive",
+        "proxy-authenticate",
+        "proxy-authorization",
+        "proxy-connection",
+        "te",
+        "trailer",
+        "transfer-encoding",
+        "upgrade",
+    }
+)
+
+Body: TypeAlias = bytes | AsyncIterable[bytes] | None
+Tap: TypeAlias = Callable[[bytes], None]
+"""Sees each chunk before the caller does, and then an empty one if the body ended properly."""
+Watcher: TypeAlias = Callable[[aiohttp.ClientResponse], Tap | None]
+
+
+def error_response(status: int, code: str, message: str) -> web.Response:
+    body = msgspec.json.encode({"error": {"type": "likewise_error", "code": code, "message": message}})
+    return web.Response(status=status, body=body, content_type="application/json")
+
+
+class Relay:
+    def __init__(self) -> None:
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            # How long to wait for an answer is the app's choice.
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=30),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            auto_decompress=False,
+            skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
+            max_line_size=MAX_HEADER_BYTES,
+            max_field_size=MAX_HEADER_BYTES,
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def forward(
+        self,
+        request: web.BaseRequest,
+        url: str,
+        body: Body,
+        reason: Reason,
+        watch: Watcher,
+        *,
+        readable: bool,
+    ) -> web.StreamResponse:
+        """With `readable`, the upstream is offered only those of the caller's encodings that we can read."""
+        target = URL(url, encoded=True)
+        headers = _end_to_end(request.headers)
+        if readable and (offers := headers.popall("Accept-Encoding", None)):
+            kept = [
+                o.strip()
+                for o in ",".join(offers).split(",")
+                if o.strip().lower().startswith(READABLE_ENCODINGS)
+            ]
+            headers["Accept-Encoding"] = ", ".join(kept) or "identity"
+        proxy = _egress_proxy(target.scheme, target.raw_authority)
+        try:
+            if request.headers.get("Upgrade", "").lower() == "websocket":
+                return await self._tunnel(request, target, headers, proxy)
+            upstream = await self._session.request(
+                request.method, target, headers=headers, data=body, allow_redirects=False, proxy=proxy
+            )
+        except (aiohttp.ClientError, OSError) as error:
+            # The error's own text can hold the URL, and so a key.
+            message = f"Likewise got no answer from {target.host} ({type(error).__name__})."
+            return error_response(502, "upstream-unreachable", message)
+        async with upstream:
+            response = web.StreamResponse(
+                status=upstream.status, reason=upstream.reason, headers=_end_to_end(upstream.headers)
+            )
+            earlier = response.headers.popall("Cache-Status", [])
+            response.headers["Cache-Status"] = ", ".join([*earlier, f"likewise; fwd=miss; detail={reason}"])
+            await _pump(request, upstream, response, watch(upstream))
+        return response
+
+    async def _tunnel(
+        self, request: web.BaseRequest, target: URL, headers: CIMultiDict[str], proxy: str | None
+    ) -> web.StreamResponse:
+        offered = ",".join(headers.getall("Sec-WebSocket-Protocol", ()))
+        try:
+            upstream = await self._session.ws_connect(
+                target,
+                headers=[(n, v) for n, v in headers.items() if not n.lower().startswith("sec-websocket-")],
+                protocols=[name.strip() for name in offered.split(",") if name.strip()],
+                proxy=proxy,
+                max_msg_size=MAX_MESSAGE_BYTES,
+            )
+        except aiohttp.WSServerHandshakeError as refusal:
+            status = refusal.status if refusal.status >= 400 else 502
+            return error_response(status, "websocket-refused", f"{target.host} refused the WebSocket.")
+        async with upstream:
+            protocols = [upstream.protocol] if upstream.protocol else []
+            caller = web.WebSocketResponse(
+                protocols=protocols, max_msg_size=MAX_MESSAGE_BYTES, compress=False
+            )
+            await caller.prepare(request)
+            await asyncio.gather(_copy(caller, upstream), _copy(upstream, caller))
+        return caller
+
+
+async def _pump(
+    request: web.BaseRequest, upstream: aiohttp.ClientResponse, response: web.StreamResponse, tap: Tap | None
+) -> None:
+    # A caller that hangs up cancels this task, unless others share the call: then it reads on for them.
+    with contextlib.suppress(ConnectionError):
+        await response.prepare(request)
+    while True:
+        try:
+            chunk = await upstream.content.readany()
+        except (aiohttp.ClientError, OSError):
+            # Ending the reply properly would pass off its first part as the whole.
+            if request.transport:
+                request.transport.close()
+            return
+        if tap:
+            tap(chunk)
+        if not chunk:
+            return
+        if request.transport:
+            with contextlib.suppress(ConnectionError):
+                await response.write(chunk)
+
+
+_Socket: TypeAlias = "web.WebSocketResponse | aiohttp.ClientWebSocketResponse"
+
+
+async def _copy(source: _Socket, sink: _Socket) -> None:
+    with contextlib.suppress(ConnectionError):
+        while (message := await source.receive()).type in (WSMsgType.TEXT, WSMsgType.BINARY):
+            await (sink.send_str if message.type is WSMsgType.TEXT else sink.send_bytes)(message.data)
+        if message.type is WSMsgType.CLOSE:
+            await sink.close(code=message.data or 1000, message=(message.extra or "").encode())
+    await sink.close(code=aiohttp.WSCloseCode.GOING_AWAY)
+
+
+def _end_to_end(headers: MultiMapping[str]) -> CIMultiDict[str]:
+    named = {name.strip() for name in headers.get("Connection", "").lower().split(",")}
+    return CIMultiDict(
+        (name, value)
+        for name, value in headers.items()
+        if (lower := name.lower()) not in _PER_HOP
+        and lower not in named
+        and not lower.startswith("likewise-")
+    )
+
+
+@lru_cache(maxsize=64)
+def _egress_proxy(scheme: str, authority: str) -> str | None:
+    """aiohttp's `trust_env` would look this up in a thread on every call, and add logins from `.netrc`."""
+    proxy = None if urllib.request.proxy_bypass(authority) else urllib.request.getproxies().get(scheme)
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
