@@ -1,0 +1,3 @@
+from likewise_cli.main import main
+
+main()
