@@ -28,6 +28,10 @@ def report(label, seconds, note=""):
     print(f"{label:34} p50 {p50:7.2f}  p99 {p99:7.2f}  max {worst:7.2f} ms  {note}", flush=True)
 
 
+def noise(size):
+    return json.dumps(RNG.bytes(size // 2).hex()).encode()
+
+
 def footprint(label, index):
     resident = psutil.Process(index.process.pid).memory_info().rss
     print(f"{label:34} {resident >> 20} MiB resident, {index.disk_bytes() >> 20} MiB on disk")
@@ -50,9 +54,9 @@ class Load:
     def __init__(self, store):
         self.store, self.recent, self.number = store, deque(maxlen=100), 0
 
-    async def put(self, size=1000, name="bench"):
+    async def put(self, reply=None, name="bench"):
         self.number += 1
-        reply = json.dumps(RNG.bytes(size // 2).hex()).encode()
+        reply = reply or noise(1000)
         new = entry(reply=reply, created_at=NOW + self.number, expires_at=2 * NOW + self.number)
         values = RNG.standard_normal(DIMENSION, np.float32).tobytes()
         await self.store.put(name, new, values)
@@ -82,7 +86,7 @@ class Load:
 
     async def churn(self, index, entries):
         """Replaces every entry, half by expiry and half by quota, and waits for the compaction."""
-        (shard,) = index.data_dir.glob("collections/*/[0-9]*")
+        (shard,) = index.data_dir.glob("collections/*/[0-9]")
         await self.fill(entries + 100)
         half_expired = 2 * NOW + self.number - entries * 1.5
         assert await self.store.sweep("bench", now=half_expired, quota=entries) == entries
@@ -124,7 +128,8 @@ async def main(entries):
                 f"search during turnover {turn}", await load.probe(load.churn(index, entries), load.search)
             )
             footprint(f"after turnover {turn}", index)
-        await series("put, 1 MiB reply", lambda: load.put(1 << 20), 40)
+        large = noise(1 << 20)
+        await series("put, 1 MiB reply", lambda: load.put(large), 40)
         await series("get, 1 MiB reply", load.get, 40)
         await store.close()
 

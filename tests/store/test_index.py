@@ -118,6 +118,24 @@ async def test_damaged_collections_count_as_missing_and_spare_the_others(new_ind
     assert list((index.data_dir / "collections").iterdir()) == [found["sound"]]
 
 
+async def test_damage_that_shows_only_on_use_also_makes_way_for_a_new_collection(new_index, connect):
+    index = new_index().start()
+    store, stored = connect(index.url), entry()
+    await store.ensure("a", 2)
+    await store.put("a", stored, EAST)
+    await asyncio.to_thread(index.stop)
+    (page,) = folders(index)["a"].glob("0/segments/*/payload_storage/page_0.dat")
+    os.truncate(page, 10)
+    index.start()
+    await eventually(store.collections)
+    with pytest.raises(Unavailable, match="INTERNAL"):
+        await store.get("a", stored.id, NOW)
+    assert await store.collections() == []
+    await store.ensure("a", 2)
+    await store.put("a", stored, EAST)
+    assert await store.get("a", stored.id, NOW) == stored
+
+
 async def test_no_name_leaves_the_data_folder(new_index, connect):
     index = new_index().start()
     store = connect(index.url)
@@ -206,7 +224,9 @@ async def test_compaction_returns_the_disk_and_loses_no_write_made_meanwhile(new
         await asyncio.sleep(0.05)
     assert [await store.get("a", id, NOW) for id in kept] == list(kept.values())
     assert len(await store.search("a", "c0", EAST, now=NOW, min_similarity=0.99, limit=500)) == 500
-    assert index.disk_bytes() < swollen / 4
+    async with asyncio.timeout(20):
+        while index.disk_bytes() > swollen / 4:
+            await asyncio.sleep(0.05)
 
 
 async def test_sixty_four_small_collections_are_cheap(new_index, connect):

@@ -23,6 +23,7 @@ _UPKEEP_SECONDS = 2
 _NAME = re.compile(r'[^<>:"/\\|?*\x00-\x1f]{1,255}')
 # A load that fails for one of these says nothing against the files: no memory, descriptors or disk.
 _SHORTAGE = re.compile(r"os error (12|23|24|28)\b|Errno (12|23|24|28)\b")
+_STORAGE_FAULT = "Service runtime error"
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,14 @@ def panics_as_errors() -> Iterator[None]:
         if type(error).__name__ == "PanicException":
             raise RuntimeError("Edge panicked") from error
         raise
+
+
+def cause(error: Exception) -> str:
+    """What may be logged of an error. Edge's own words can quote a payload."""
+    if isinstance(error, OSError | Refusal):
+        return str(error)
+    code = re.search(r"os error \d+", str(error))
+    return code[0] if code else type(error).__name__
 
 
 class Catalog:
@@ -73,8 +82,7 @@ class Catalog:
             except Exception as error:
                 if _SHORTAGE.search(str(error)):
                     raise
-                del self._known[name]
-                self._set_aside(self._folder(name), error)
+                self._give_up(name, error)
         if name not in self._open:
             raise Refusal(StatusCode.NOT_FOUND, "The collection does not exist")
         return self._open[name]
@@ -94,13 +102,18 @@ class Catalog:
 
     def drop(self, name: str) -> bool:
         folder = self._folder(name)
+        self._close(name)
         (folder / MANIFEST).unlink(missing_ok=True)
         existed = self._known.pop(name, None) is not None
-        if collection := self._open.pop(name, None):
-            collection.close()
         for path in (folder, folder.with_suffix(".damaged")):
             shutil.rmtree(path, ignore_errors=True)
         return existed
+
+    def examine(self, name: str, error: Exception) -> None:
+        """Some damage shows only on use. Left in place, it would fail the collection's calls for ever."""
+        text = str(error)
+        if name in self._open and text.startswith(_STORAGE_FAULT) and not _SHORTAGE.search(text):
+            self._give_up(name, error)
 
     async def keep_up(self) -> None:
         while True:
@@ -112,14 +125,27 @@ class Catalog:
                         await collection.compact()
                 except Exception as error:
                     if self._open.get(name) is collection:
-                        log.warning("Upkeep of %s failed and will be tried again: %s", name, error)
+                        log.warning("Upkeep of %s failed: %s", name, cause(error))
+                        self.examine(name, error)
                 await asyncio.sleep(0.001)
 
     def close(self) -> None:
-        for collection in self._open.values():
-            collection.flush()
-            collection.close()
+        for name in list(self._open):
+            self._close(name)
         self._lock.close()
+
+    def _close(self, name: str) -> None:
+        try:
+            if collection := self._open.pop(name, None):
+                with panics_as_errors():
+                    collection.close()
+        except Exception as error:
+            log.warning("Closing %s failed: %s", name, cause(error))
+
+    def _give_up(self, name: str, error: Exception) -> None:
+        self._close(name)
+        del self._known[name]
+        self._set_aside(self._folder(name), error)
 
     def _folder(self, name: str) -> Path:
         """Hashed, so no name leaves the folder or meets another on a disk that ignores letter case."""
@@ -129,7 +155,7 @@ class Catalog:
     def _set_aside(folder: Path, error: Exception) -> None:
         """The collection then counts as missing, and the control plane makes it anew."""
         aside = folder.with_suffix(".damaged")
-        log.error("A damaged collection is moved to %s (%s)", aside, type(error).__name__)
+        log.error("A damaged collection is moved to %s (%s)", aside, cause(error))
         shutil.rmtree(aside, ignore_errors=True)
         if folder.exists():
             folder.rename(aside)

@@ -11,6 +11,7 @@ is the remains of interrupted work.
 import asyncio
 import os
 import shutil
+import uuid
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
@@ -30,7 +31,7 @@ _FLUSH_BYTES = 16 << 20
 _POINT_BYTES = 2048
 _MIN_GARBAGE = 1000
 _DELETE_SLICE = 256
-_COPY_SLICE = 32
+_COPY_SLICE = 16
 _PAUSE = 0.001
 _SPARE_CANDIDATES = 64
 
@@ -151,17 +152,23 @@ class Collection:
             successor.flush()
             self._save(generation=self.manifest.generation + 1, written=successor.count(edge.CountRequest()))
             self._shard, self._successor = successor, self.shard
+            await asyncio.sleep(_PAUSE)
         finally:
             if loser := self._successor:
                 self._successor = None
                 loser.close()
-                shutil.rmtree(old if self._shard is successor else new, ignore_errors=True)
+                # Renamed first, since the collection may be dropped and made anew meanwhile.
+                waste = (old if self._shard is successor else new).rename(self._folder / uuid.uuid4().hex)
+                await asyncio.to_thread(shutil.rmtree, waste, ignore_errors=True)
 
     def close(self) -> None:
-        shards = self._shards()
-        self._shard = self._successor = None
-        for shard in shards:
-            shard.close()
+        try:
+            self.flush()
+        finally:
+            shards = self._shards()
+            self._shard = self._successor = None
+            for shard in shards:
+                shard.close()
 
     async def _copy_to(self, successor: edge.EdgeShard) -> None:
         offset = None

@@ -9,7 +9,7 @@ import qdrant_edge as edge
 
 from likewise_store.index import translate
 from likewise_store.index.access import Gate, Need
-from likewise_store.index.catalog import Catalog, panics_as_errors
+from likewise_store.index.catalog import Catalog, cause, panics_as_errors
 from likewise_store.index.collection import IndexKind, Point
 from likewise_store.index.translate import invalid, only, unsupported
 from likewise_store.index.wire import Refusal, pb
@@ -54,9 +54,10 @@ class Service:
 
     def _handler(self, answer: Callable[[Any], Awaitable[Any]], request_type: Any, need: Need) -> Any:
         async def handle(request: Any, context: Any) -> Any:
+            name = getattr(request, "collection_name", "")
             try:
                 metadata = dict(context.invocation_metadata())
-                claims = self._gate.admit(metadata, need, getattr(request, "collection_name", ""))
+                claims = self._gate.admit(metadata, need, name)
                 with panics_as_errors():
                     response = await answer(request)
                 if claims and need == "list":
@@ -66,8 +67,8 @@ class Service:
             except Refusal as refusal:
                 await context.abort(refusal.code, str(refusal))
             except Exception as error:
-                # Edge's own words may quote a payload.
-                log.error("%s failed with %s", request_type.__name__, type(error).__name__)
+                log.error("%s failed with %s", request_type.__name__, cause(error))
+                self._catalog.examine(name, error)
                 await context.abort(grpc.StatusCode.INTERNAL, "The embedded index failed")
 
         return grpc.unary_unary_rpc_method_handler(
