@@ -19,7 +19,8 @@ RUN_TOKENS = 256
 
 class CpuRunner:
     def __init__(self, card: Card) -> None:
-        self._session = open_session(graph_path(card, "int8"), "CPUExecutionProvider")
+        path = graph_path(card, "int8" if card.role == "embedder" else "int8-blocks")
+        self._session = open_session(path, "CPUExecutionProvider")
         self._names = input_names(self._session)
         self._shipped = ShippedGraph(card, self._session) if card.ships_onnx else None
 

@@ -227,8 +227,8 @@ def _mpnet_buckets(distances: Array, buckets: int) -> Array:
     half, far = buckets // 2, np.abs(distances)
     exact = half // 2
     steps = np.log2(np.maximum(far, 1) / exact) / math.log2(128 / exact) * (half - exact)
-    bucket: Array = np.where(far < exact, far, np.minimum(exact + steps.astype(int), half - 1))
-    return bucket + half * (distances < 0)
+    bucket = np.where(far < exact, far, np.minimum(exact + steps.astype(int), half - 1))
+    return np.asarray(bucket + half * (distances < 0))
 
 
 def _deberta_buckets(distances: Array, buckets: int, span: int) -> Array:

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from types import SimpleNamespace
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Encoding, Tokenizer
+from tokenizers import Tokenizer
 
 from likewise.errors import ConfigError
 from likewise.models import VectorSpace
@@ -18,10 +19,23 @@ Item = str | tuple[str, str]
 """A text to embed, or a premise and a hypothesis."""
 
 
+class Encoding(Protocol):
+    @property
+    def ids(self) -> list[int]: ...
+    @property
+    def type_ids(self) -> list[int]: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Tokens:
     encodings: Sequence[Encoding]
     lengths: Array
+
+    @staticmethod
+    def blank(lengths: list[int]) -> "Tokens":
+        """Stand-ins of these lengths, for warming up."""
+        encodings = [SimpleNamespace(ids=[0] * length, type_ids=[0] * length) for length in lengths]
+        return Tokens(encodings, np.array(lengths, np.int32))
 
     def take(self, rows: Array) -> "Tokens":
         return Tokens([self.encodings[row] for row in rows.tolist()], self.lengths[rows])
@@ -37,7 +51,8 @@ class Tokens:
     def padded(self, field: str, rows: int, width: int) -> Array:
         grid = np.zeros((rows, width), np.int32)
         for row, encoding in enumerate(self.encodings):
-            grid[row, : len(encoding)] = getattr(encoding, field)
+            values = getattr(encoding, field)
+            grid[row, : len(values)] = values
         return grid
 
 
@@ -59,6 +74,13 @@ class Results:
 
     def __getitem__(self, part: slice) -> "Results":
         return Results(self.values[part], self.lengths[part], self.too_long[part])
+
+    @staticmethod
+    def join(parts: Sequence["Results"]) -> "Results":
+        if len(parts) == 1:
+            return parts[0]
+        columns = zip(*((part.values, part.lengths, part.too_long) for part in parts), strict=True)
+        return Results(*map(np.concatenate, columns))
 
 
 class Engine:

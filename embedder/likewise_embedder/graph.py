@@ -8,7 +8,8 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-Precision = Literal["int8", "fp16", "fp32"]
+Precision = Literal["fp16", "int8", "int8-blocks"]
+"""fp16 is for CUDA. On the CPU, scaling by blocks halves the error of int8, at two thirds of its speed."""
 Array = NDArray[Any]
 Value = str | Array | list[int]
 """The name of a tensor in the graph, a constant, or a constant shape."""
@@ -18,11 +19,13 @@ _MICROSOFT = {
     "BiasGelu",
     "FusedMatMul",
     "MatMulIntegerToFloat",
+    "MatMulNBits",
     "MultiHeadAttention",
     "PackedAttention",
     "RestorePadding",
     "SkipLayerNormalization",
 }
+_BLOCK = 128
 
 
 class Graph:
@@ -61,16 +64,24 @@ class Graph:
     def linear(self, x: str, weight: Array) -> str:
         """x · weightᵀ, for x of [tokens, inputs]."""
         op = self.op
-        if self.precision != "int8":
+        if self.precision == "fp16":
             return op("MatMul", x, weight.T)
         # Each token is scaled by its own range. The usual dynamic quantization takes one range for the
         # whole batch, which lets one caller's text change another's result.
-        steps = np.maximum(np.abs(weight).max(axis=1), 1e-12) / 127
-        levels = np.rint(weight.T / steps).astype(np.int8)
+        outputs, inputs = weight.shape
+        if self.precision == "int8-blocks" and inputs % _BLOCK == 0:
+            levels, steps = _quantize(weight.reshape(outputs, -1, _BLOCK))
+            shape = {"K": inputs, "N": outputs, "block_size": _BLOCK}
+            return op(
+                "MatMulNBits", x, (levels + 128).astype(np.uint8), steps, bits=8, accuracy_level=4, **shape
+            )
+        levels, steps = _quantize(weight)
         step = op("Mul", op("ReduceMax", op("Abs", x), axes=[1], keepdims=0), np.array(1 / 127))
         zero = np.array(128, np.uint8)
         tokens = op("QuantizeLinear", x, step, op("Expand", zero, op("Shape", step)), axis=0)
-        return op("MatMulIntegerToFloat", tokens, levels, op("Unsqueeze", step, [1]), steps, zero)
+        return op(
+            "MatMulIntegerToFloat", tokens, levels.T.astype(np.int8), op("Unsqueeze", step, [1]), steps, zero
+        )
 
     def save(self, result: str, path: Path) -> None:
         self._nodes.append(helper.make_node("Identity", [result], ["result"]))
@@ -90,3 +101,9 @@ class Graph:
             return self.constant(np.array(value, np.int64))
         floats = helper.tensor_dtype_to_np_dtype(self.float_type)
         return self.constant(value.astype(floats) if value.dtype.kind == "f" else value)
+
+
+def _quantize(weight: Array) -> tuple[Array, Array]:
+    """Whole numbers from -127 to 127, and the size of a step for each stretch along the last axis."""
+    steps = np.maximum(np.abs(weight).max(axis=-1), 1e-12) / 127
+    return np.rint(weight / steps[..., None]), steps

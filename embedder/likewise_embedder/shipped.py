@@ -37,8 +37,7 @@ class ShippedGraph:
         output: Array = self._session.run([self._output], feed)[0].astype(np.float32, copy=False)
         if self._card.role == "verifier":
             odds = np.exp(output - output.max(axis=1, keepdims=True))
-            output = odds[:, [self._card.entailment_label]] / odds.sum(axis=1, keepdims=True)
-            return output
+            return np.asarray(odds[:, [self._card.entailment_label]] / odds.sum(axis=1, keepdims=True))
         if output.ndim == 3 and self._card.pooling == "mean":
             output = (real[:, None].astype(np.float32) @ output)[:, 0]
         elif output.ndim == 3:

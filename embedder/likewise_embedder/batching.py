@@ -1,0 +1,134 @@
+"""Joins callers' work into batches.
+
+There is no timer: a free worker takes whatever is waiting, up to its budget. Each worker tokenizes and then
+runs the model, both outside the GIL, so with several workers the two overlap. Until it has been tokenized,
+work is measured in characters. The queue is touched only on the event loop.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import chain, pairwise
+
+import numpy as np
+
+from likewise.errors import Unavailable
+from likewise_embedder.engine import Engine, Item, Results, Runner
+
+_log = logging.getLogger(__name__)
+
+_CHARACTERS_PER_TOKEN = 4
+_ITEM_COST = 2 * _CHARACTERS_PER_TOKEN
+"""Even an empty text has its special tokens."""
+
+
+class Overloaded(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Limits:
+    workers: int
+    batch_tokens: int
+    queued_batches: int
+    """For each worker."""
+
+
+@dataclass(frozen=True)
+class _Worker:
+    thread: ThreadPoolExecutor
+    runner: Runner
+
+
+class Lane:
+    """One queue for one model, with workers of its own, so that no lane can starve another."""
+
+    def __init__(self, engine: Engine, limits: Limits, make_runner: Callable[[], Runner]) -> None:
+        self._engine = engine
+        self._budget = limits.batch_tokens * _CHARACTERS_PER_TOKEN
+        self._capacity = self._budget * limits.queued_batches * limits.workers
+        self._queue: dict[asyncio.Future[Results], tuple[Sequence[Item], int]] = {}
+        self._queued = 0
+        self._threads = [ThreadPoolExecutor(1, engine.card.role) for _ in range(limits.workers)]
+        self._idle = [_Worker(thread, thread.submit(make_runner).result()) for thread in self._threads]
+
+    def close(self) -> None:
+        """Waits for running batches, which must not outlive the event loop."""
+        self._idle.clear()
+        self._queue.clear()
+        for thread in self._threads:
+            thread.shutdown()
+
+    async def compute(self, items: Sequence[Item], characters: Sequence[int]) -> Results:
+        cost = sum(characters) + _ITEM_COST * len(items)
+        # An empty queue takes any request, or a large one could never be served.
+        if self._queue and self._queued + cost > self._capacity:
+            raise Overloaded
+        loop = asyncio.get_running_loop()
+        jobs = {loop.create_future(): job for job in self._divide(items, characters, cost)}
+        self._queue |= jobs
+        self._queued += cost
+        self._dispatch()
+        try:
+            return Results.join([await job for job in jobs])
+        finally:
+            for job in jobs:
+                if not job.cancel() and not job.cancelled():
+                    job.exception()
+                self._queued -= self._queue.pop(job, ((), 0))[1]
+
+    def _divide(
+        self, items: Sequence[Item], characters: Sequence[int], cost: int
+    ) -> list[tuple[Sequence[Item], int]]:
+        """Even parts of about a batch each, which workers can share and which can be dropped one by one."""
+        if cost <= self._budget:
+            return [(items, cost)]
+        before = np.concatenate([[0], np.cumsum(np.array(characters) + _ITEM_COST)])
+        cuts = np.unique(np.searchsorted(before, np.linspace(0, cost, cost // self._budget + 2))).tolist()
+        return [(items[start:end], int(before[end] - before[start])) for start, end in pairwise(cuts)]
+
+    def _dispatch(self) -> None:
+        while self._idle and self._queue:
+            batch: dict[asyncio.Future[Results], Sequence[Item]] = {}
+            taken = 0
+            for job, (items, cost) in self._queue.items():
+                if batch and taken + cost > self._budget:
+                    break
+                batch[job] = items
+                taken += cost
+            for job in batch:
+                del self._queue[job]
+            self._queued -= taken
+            worker = self._idle.pop()
+            worker.thread.submit(self._work, asyncio.get_running_loop(), worker, batch)
+
+    def _work(
+        self,
+        loop: asyncio.AbstractEventLoop,
+        worker: _Worker,
+        batch: dict[asyncio.Future[Results], Sequence[Item]],
+    ) -> None:
+        results = None
+        try:
+            results = self._engine.compute(worker.runner, list(chain.from_iterable(batch.values())))
+        except Exception as error:
+            _log.error("The %s failed with %s.", self._engine.card.role, type(error).__name__)
+        finally:
+            loop.call_soon_threadsafe(self._finish, worker, batch, results)
+
+    def _finish(
+        self, worker: _Worker, batch: dict[asyncio.Future[Results], Sequence[Item]], results: Results | None
+    ) -> None:
+        self._idle.append(worker)
+        self._dispatch()
+        start = 0
+        for job, items in batch.items():
+            if job.done():
+                pass
+            elif results is None:
+                job.set_exception(Unavailable(f"The {self._engine.card.role} failed."))
+            else:
+                job.set_result(results[start : start + len(items)])
+            start += len(items)

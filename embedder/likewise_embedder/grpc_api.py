@@ -1,0 +1,103 @@
+"""The gRPC service, with standard health and reflection."""
+
+from collections.abc import Awaitable
+from typing import Any
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from likewise.errors import ConfigError, Unavailable
+from likewise_embedder.access import Access
+from likewise_embedder.batching import Overloaded
+from likewise_embedder.engine import Results
+from likewise_embedder.service import MOST_BYTES, MOST_ITEMS, Service
+from likewise_protos import embedder_pb2 as pb
+from likewise_protos import embedder_pb2_grpc
+
+Context = grpc.aio.ServicerContext[Any, Any]
+
+_LOOKUP_ITEMS = 64
+_OPTIONS = [
+    ("grpc.max_receive_message_length", MOST_BYTES),
+    ("grpc.so_reuseport", 0),
+    # A client looks up the replicas again when a connection is retired, and so finds new ones.
+    ("grpc.max_connection_age_ms", 20_000),
+    ("grpc.keepalive_permit_without_calls", 1),
+    ("grpc.http2.min_ping_interval_without_data_ms", 1000),
+]
+
+
+class _Embedder(embedder_pb2_grpc.EmbedderServicer):
+    def __init__(self, service: Service, access: Access) -> None:
+        self._service, self._access = service, access
+
+    async def Describe(self, request: pb.DescribeRequest, context: Context) -> pb.DescribeResponse:
+        await self._admit(context, 0)
+        embedder = self._service.embedder
+        return pb.DescribeResponse(
+            space=embedder.space.id,
+            dimension=embedder.space.dimension,
+            model=embedder.card.name,
+            verifier=self._service.verifier.card.name,
+            device=self._service.device,
+        )
+
+    async def Embed(self, request: pb.EmbedRequest, context: Context) -> pb.EmbedResponse:
+        count = len(request.texts)
+        await self._admit(context, count)
+        results = await _answer(context, self._service.embed(request.texts[:], bulk=count > _LOOKUP_ITEMS))
+        return pb.EmbedResponse(
+            space=self._service.embedder.space.id,
+            vectors=results.values.tobytes(),
+            too_long=results.too_long.nonzero()[0].tolist(),
+        )
+
+    async def Entail(self, request: pb.EntailRequest, context: Context) -> pb.EntailResponse:
+        count = len(request.premises)
+        await self._admit(context, count)
+        if len(request.hypotheses) != count:
+            await context.abort(grpc.StatusCode.INVALID_ARGUMENT, "Send one hypothesis for each premise.")
+        work = self._service.entail(request.premises[:], request.hypotheses[:], bulk=count > _LOOKUP_ITEMS)
+        results = await _answer(context, work)
+        return pb.EntailResponse(
+            probabilities=results.values[:, 0].tolist(), too_long=results.too_long.nonzero()[0].tolist()
+        )
+
+    async def _admit(self, context: Context, items: int) -> None:
+        if self._access.token is not None:
+            metadata: Any = context.invocation_metadata() or ()
+            if not self._access.admits(dict(metadata).get("authorization", "")):
+                await context.abort(grpc.StatusCode.UNAUTHENTICATED, "Send the embedder's bearer token.")
+        if items > MOST_ITEMS:
+            await context.abort(grpc.StatusCode.INVALID_ARGUMENT, f"Send at most {MOST_ITEMS} items a call.")
+
+
+async def _answer(context: Context, work: Awaitable[Results]) -> Results:
+    try:
+        return await work
+    except Overloaded:
+        await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "The embedder's queue is full.")
+    except Unavailable as error:
+        await context.abort(grpc.StatusCode.INTERNAL, str(error))
+
+
+async def start(service: Service, address: str, access: Access) -> grpc.aio.Server:
+    server = grpc.aio.server(options=_OPTIONS)
+    embedder_pb2_grpc.add_EmbedderServicer_to_server(_Embedder(service, access), server)
+    name = pb.DESCRIPTOR.services_by_name["Embedder"].full_name
+    status = health.aio.HealthServicer()
+    await status.set(name, health_pb2.HealthCheckResponse.SERVING)
+    health_pb2_grpc.add_HealthServicer_to_server(status, server)
+    reflection.enable_server_reflection([name, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+    try:
+        if access.certificate:
+            server.add_secure_port(address, access.certificate.for_grpc())
+        else:
+            server.add_insecure_port(address)
+    except RuntimeError as error:
+        raise ConfigError(
+            f"Cannot listen on {address}. --listen needs a free HOST:PORT, or unix:PATH in an existing folder."
+        ) from error
+    await server.start()
+    return server

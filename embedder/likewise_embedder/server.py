@@ -1,0 +1,58 @@
+"""The embedder's life. Its ports open only once the models are warm, so whatever answers is ready."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import sys
+from contextlib import AsyncExitStack
+
+import uvloop
+
+from likewise_embedder import cache, cuda, grpc_api
+from likewise_embedder.access import Access
+from likewise_embedder.local import load_both
+from likewise_embedder.service import Device, Service
+
+_log = logging.getLogger(__name__)
+_STOP_SIGNALS = signal.SIGTERM, signal.SIGINT
+_GRACE_SECONDS = 5
+
+
+def prepare(model: str, verifier: str, device: Device) -> None:
+    """Images are built without a GPU, so the GPU's graphs are left out only on request."""
+    for engine in load_both(model, verifier):
+        if device != "cpu":
+            cuda.build_graphs(engine.card)
+    print(f"The models' graphs are in {cache.root()}.")
+
+
+def run(
+    model: str, verifier: str, device: Device, listen: str, http: tuple[str, int] | None, access: Access
+) -> None:
+    # A download cannot be interrupted, and nothing that is unfinished is ever used.
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda *_: os._exit(0))
+    service = Service(*load_both(model, verifier), device)
+    # A lookup needs the GIL several times, and by default would wait 5 ms for it each time under load.
+    sys.setswitchinterval(0.0002)
+    gc.freeze()
+    uvloop.run(_serve(service, listen, http, access))
+
+
+async def _serve(service: Service, listen: str, http: tuple[str, int] | None, access: Access) -> None:
+    stop = asyncio.Event()
+    for number in _STOP_SIGNALS:
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    async with AsyncExitStack() as running:
+        running.push_async_callback(service.close)
+        if http:
+            from likewise_embedder import http_api
+
+            running.push_async_callback((await http_api.start(service, *http, access)).cleanup)
+        running.push_async_callback((await grpc_api.start(service, listen, access)).stop, _GRACE_SECONDS)
+        _log.info(
+            "The embedder is ready on %s, with %s on %s.", listen, service.embedder.card.name, service.device
+        )
+        await stop.wait()

@@ -1,0 +1,155 @@
+"""The two models over gRPC. Concurrent lookups share messages, and messages are spread over replicas."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Generic, TypeVar
+
+import grpc
+
+from likewise.errors import Unavailable
+from likewise.models import VectorSpace
+from likewise_protos.embedder_pb2 import EmbedRequest, EntailRequest
+from likewise_protos.embedder_pb2_grpc import EmbedderStub
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+_ITEMS_PER_MESSAGE = 64
+"""The most that the server treats as a lookup."""
+_MESSAGES_IN_FLIGHT = 8
+_LONGEST_TEXT = 16_384
+"""In characters. It keeps one caller's text from making a shared message too large."""
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_OPTIONS = [
+    ("grpc.enable_http_proxy", 0),
+    # The server retires each connection after a while, which makes the channel look for new replicas.
+    ("grpc.lb_policy_name", "round_robin"),
+    ("grpc.dns_min_time_between_resolutions_ms", 500),
+    ("grpc.service_config_disable_resolution", 1),
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 500),
+    # A replica that stops answering is taken out of the rotation, and what was buffered for it is freed.
+    ("grpc.keepalive_time_ms", 5000),
+    ("grpc.keepalive_timeout_ms", 5000),
+    ("grpc.http2.ping_timeout_ms", 5000),
+    ("grpc.http2.max_pings_without_data", 0),
+    ("grpc.keepalive_permit_without_calls", 1),
+]
+
+
+class EmbedderClient:
+    def __init__(self, target: str, *, ca: bytes | None = None, token: str | None = None) -> None:
+        self.space: VectorSpace | None = None
+        """When set, vectors of any other space are refused."""
+        self._channel = (
+            grpc.aio.insecure_channel(target, _OPTIONS)
+            if ca is None
+            else grpc.aio.secure_channel(target, grpc.ssl_channel_credentials(ca), _OPTIONS)
+        )
+        self._stub = EmbedderStub(self._channel)
+        self._metadata = (("authorization", f"Bearer {token}"),) if token else None
+        self._texts = _Joiner(self._embed)
+        self._pairs = _Joiner(self._entail)
+
+    async def embed(self, text: str) -> bytes | None:
+        if not _sendable(text):
+            return None
+        [(space, vector)] = await self._texts.ask([text])
+        if self.space is not None and space != self.space.id:
+            raise Unavailable(f"The embedder serves the vector space {space}, not {self.space.id}.")
+        return vector
+
+    async def entail(self, pairs: Sequence[tuple[str, str]]) -> list[float | None]:
+        sendable = {index: pair for index, pair in enumerate(pairs) if all(map(_sendable, pair))}
+        answers = await self._pairs.ask(list(sendable.values())) if sendable else []
+        return list(map(dict(zip(sendable, answers, strict=True)).get, range(len(pairs))))
+
+    async def close(self) -> None:
+        await self._channel.close()
+
+    async def _embed(self, texts: list[str]) -> list[tuple[str, bytes | None]]:
+        reply = await self._stub.Embed(EmbedRequest(texts=texts), metadata=self._metadata)
+        vectors, too_long = reply.vectors, set(reply.too_long)
+        size = len(vectors) // len(texts)
+        return [
+            (reply.space, None if index in too_long else vectors[start : start + size])
+            for index, start in enumerate(range(0, len(vectors), size))
+        ]
+
+    async def _entail(self, pairs: list[tuple[str, str]]) -> list[float | None]:
+        premises, hypotheses = zip(*pairs, strict=True)
+        request = EntailRequest(premises=premises, hypotheses=hypotheses)
+        reply = await self._stub.Entail(request, metadata=self._metadata)
+        too_long = set(reply.too_long)
+        return [None if index in too_long else value for index, value in enumerate(reply.probabilities)]
+
+
+def _sendable(text: str) -> bool:
+    return len(text) <= _LONGEST_TEXT and (text.isascii() or not _SURROGATE.search(text))
+
+
+class _Joiner(Generic[Item, Answer]):
+    """Sends together whatever is waiting when a slot is free, so a lone caller never waits for company."""
+
+    def __init__(self, send: Callable[[list[Item]], Awaitable[list[Answer]]]) -> None:
+        self._send = send
+        self._waiting: dict[asyncio.Future[list[Answer]], list[Item]] = {}
+        self._messages: dict[asyncio.Task[None], list[asyncio.Future[list[Answer]]]] = {}
+        self._gathering = False
+
+    async def ask(self, items: list[Item]) -> list[Answer]:
+        caller = asyncio.get_running_loop().create_future()
+        self._waiting[caller] = items
+        self._start()
+        try:
+            answers: list[Answer] = await caller
+            return answers
+        except asyncio.CancelledError:
+            self._waiting.pop(caller, None)
+            for message, callers in self._messages.items():
+                if caller in callers and all(other.done() for other in callers):
+                    message.cancel()
+            raise
+
+    def _start(self) -> None:
+        if self._waiting and not self._gathering and len(self._messages) < _MESSAGES_IN_FLIGHT:
+            self._gathering = True
+            callers: list[asyncio.Future[list[Answer]]] = []
+            message = asyncio.create_task(self._deliver(callers))
+            self._messages[message] = callers
+            message.add_done_callback(self._finished)
+
+    def _finished(self, message: asyncio.Task[None]) -> None:
+        for caller in self._messages.pop(message):
+            if not caller.done():
+                caller.set_exception(Unavailable("The connection to the embedder was closed."))
+        self._start()
+
+    async def _deliver(self, callers: list[asyncio.Future[list[Answer]]]) -> None:
+        items: list[Item] = []
+        ends = [0]
+        for caller, more in self._waiting.items():
+            if items and len(items) + len(more) > _ITEMS_PER_MESSAGE:
+                break
+            items += more
+            callers.append(caller)
+            ends.append(len(items))
+        for caller in callers:
+            del self._waiting[caller]
+        self._gathering = False
+        self._start()
+        if not items:
+            return
+        try:
+            answers = await self._send(items)
+            problem = "" if len(answers) == len(items) else "a reply of the wrong size"
+        except Exception as error:
+            problem = error.code().name if isinstance(error, grpc.aio.AioRpcError) else type(error).__name__
+        for caller, start, end in zip(callers, ends, ends[1:], strict=False):
+            if caller.done():
+                continue
+            if problem:
+                caller.set_exception(Unavailable(f"The embedder failed: {problem}."))
+            else:
+                caller.set_result(answers[start:end])
