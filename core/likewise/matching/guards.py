@@ -13,6 +13,11 @@ from likewise.matching.wording import CHINESE, ENGLISH, GRAMMAR, Term, Wording, 
 
 _OPEN_KINDS = GRAMMAR | {"word", "name", "acronym", "number", "symbol", "form", "same"}
 _PREFIXES = ("", *english.PREFIXES.split())
+_SMALL_WORDS = [pair.split() for pair in english.SMALL_WORDS.split("|")]
+# How to do it, or how long it takes, is the same whether one may or must.
+_STEPS = frozenset({"how do", "怎么", "多久", "làm sao", "bao lâu"})
+_OFTEN_NO_NUMBER = frozenset({"one", "once", "single", "一", "một"})
+_NEVER_IMPLIED = frozenset({"what happens", "used for"})
 _DEMONYM = "(?:ian|ean|an|es|ish|i)$"
 
 
@@ -29,7 +34,7 @@ def _senses(wording: Wording, *kinds: str) -> list[str]:
     return [term.sense for term in wording.terms if term.kind in kinds]
 
 
-def _own(ours: Wording, theirs: Wording) -> list[Term]:
+def own_terms(ours: Wording, theirs: Wording) -> list[Term]:
     """The content that the other question lacks, slips of the fingers aside."""
     others = [term.text.lower() for term in theirs.terms if term.sense not in ours.content]
     return [
@@ -37,7 +42,8 @@ def _own(ours: Wording, theirs: Wording) -> list[Term]:
         for term in ours.terms
         if term.kind not in GRAMMAR
         and term.sense not in theirs.content
-        and not (len(term.text) > 2 and any(is_slip(term.text.lower(), other) for other in others))
+        and term.text.lower() not in _OFTEN_NO_NUMBER
+        and not (ours.language == ENGLISH and any(is_slip(term.text.lower(), other) for other in others))
     ]
 
 
@@ -46,19 +52,23 @@ def _differ(what: str, ours: Iterable[str], theirs: Iterable[str]) -> str:
 
 
 def _follow_up(a: Wording, b: Wording) -> str | None:
-    short = min(len(a.tokens), len(b.tokens)) < 4 or min(len(a.content), len(b.content)) < 1
-    if short and not (a.content == b.content and _of(a, "word", "name", "acronym")):
-        return "too short to be sure of another wording"
+    """A reply such as "yes" or "the second one" has too little meaning of its own to compare."""
+    for wording in (a, b):
+        named = _of(wording, "word", "name", "acronym", "same")
+        asks = wording.text.endswith("?") and len(wording.tokens) > 2
+        if (
+            len(wording.tokens) < 4
+            and not (named and (asks or a.content == b.content))
+            or not wording.content
+        ):
+            return "too short to be sure of another wording"
     return None
 
 
 def _numbers(a: Wording, b: Wording) -> str | None:
     ours, theirs = Counter(_senses(a, "number")), Counter(_senses(b, "number"))
     for wording, extra in ((a, ours - theirs), (b, theirs - ours)):
-        # A spelt "one" is often an article or a pronoun.
-        counted = {
-            term.sense for term in _of(wording, "number") if term.text not in ("one", "once", "一", "một")
-        }
+        counted = {term.sense for term in _of(wording, "number") if term.text.lower() not in _OFTEN_NO_NUMBER}
         if not counted.isdisjoint(extra):
             return _differ("numbers", ours, theirs)
     return None
@@ -93,16 +103,16 @@ def _symbols(a: Wording, b: Wording) -> str | None:
     ours, theirs = _senses(a, "symbol"), _senses(b, "symbol")
     if ours != theirs and not {*ours, *theirs} <= {"(", ")"}:
         return _differ("symbols", ours, theirs)
-    for x, y in ((a, b), (b, a)):
-        for quoted in pattern(r""" "([^"]+)" | (?<!\w)'([^']+)'(?!\w) """).findall(x.text):
-            if "".join(quoted).lower().strip(".,?!") not in y.text.lower():
-                return f"only one quotes {''.join(quoted)}"
+    if a.quoted and b.quoted:
+        return _differ("quotations", a.quoted, b.quoted) if a.quoted != b.quoted else None
+    for quoted in a.quoted + b.quoted:
+        if not all(quoted.lower().strip(".,?!") in wording.text.lower() for wording in (a, b)):
+            return f"only one quotes {quoted}"
     return None
 
 
 def _names(a: Wording, b: Wording) -> str | None:
     def unmatched(ours: Wording, theirs: Wording) -> list[Term]:
-        joined = "".join(theirs.tokens).lower()
         initials = "".join(token[0] for token in theirs.tokens).lower()
         roots = {pattern(_DEMONYM).sub("", sense) for sense in theirs.content}
         spelt = {token.lower() for token in theirs.tokens} | {
@@ -110,16 +120,17 @@ def _names(a: Wording, b: Wording) -> str | None:
         }
         return [
             term
-            for term in _own(ours, theirs)
+            for term in own_terms(ours, theirs)
             if term.kind in ("name", "acronym")
             and not (term.text.lower() in spelt and term.sense.islower())
             and not (term.kind == "acronym" and term.sense in initials)
-            and not (_is_demonym(term.sense, theirs, roots) or joined == "".join(ours.tokens).lower())
+            and not _is_demonym(term.sense, theirs, roots)
         ]
 
     ours, theirs = unmatched(a, b), unmatched(b, a)
-    # An acronym on one side alone is mostly short for something on the other.
-    if (ours and theirs) or any(term.kind == "name" for term in ours + theirs):
+    # A name on one side alone is often spelt out on the other, if there are words enough for that.
+    lone = any(term.kind == "name" for term in ours + theirs) and len(own_terms(a, b) + own_terms(b, a)) < 3
+    if (ours and theirs) or lone:
         return _differ("names", (term.text for term in ours), (term.text for term in theirs))
     return None
 
@@ -133,7 +144,9 @@ def _is_demonym(sense: str, theirs: Wording, roots: set[str]) -> bool:
 
 def _negation(a: Wording, b: Wording) -> str | None:
     ours, theirs = _of(a, "not"), _of(b, "not")
-    if len(ours) != len(theirs):
+    # The verifier reads the "not" of a story well, but not that of a question, nor a lone change.
+    retold = min(len(a.tokens), len(b.tokens)) > 13 and min(len(own_terms(a, b)), len(own_terms(b, a))) > 1
+    if len(ours) != len(theirs) and not retold:
         return _differ("negation", (term.text for term in ours), (term.text for term in theirs))
 
     def roots(terms: list[Term]) -> dict[str, str]:
@@ -144,13 +157,13 @@ def _negation(a: Wording, b: Wording) -> str | None:
             if term.sense.startswith(prefix) and len(term.sense) > len(prefix) + 2
         }
 
-    mine, others = roots(_own(a, b)), roots(_own(b, a))
+    mine, others = roots(own_terms(a, b)), roots(own_terms(b, a))
     return next((_differ("opposites", [mine[root]], [others[root]]) for root in mine if root in others), None)
 
 
 def _contrast(a: Wording, b: Wording) -> str | None:
-    theirs = {term.kind: term for term in _own(b, a) if term.kind not in _OPEN_KINDS}
-    for term in _own(a, b):
+    theirs = {term.kind: term for term in own_terms(b, a) if term.kind not in _OPEN_KINDS}
+    for term in own_terms(a, b):
         if other := theirs.get(term.kind):
             return _differ(term.kind, [term.text], [other.text])
     return None
@@ -162,10 +175,44 @@ def _form(a: Wording, b: Wording) -> str | None:
 
 
 def _intent(a: Wording, b: Wording) -> str | None:
-    ours, theirs = _senses(a, "ask"), _senses(b, "ask")
+    ours, theirs = set(_senses(a, "ask")), set(_senses(b, "ask"))
+    if ours and theirs:
+        # "Where do I enter a code?" may be "How do I apply a code?", but not "How do I enter a code?".
+        reworded = a.language == ENGLISH and own_terms(a, b) + own_terms(b, a) and "why" not in ours | theirs
+        differs = ours.isdisjoint(theirs) and not reworded
+    else:
+        # "What is the price?" implies its kind, and "Is there a price?" does not.
+        differs = ours != theirs and (a.language != ENGLISH or not _is_open(b if ours else a))
     return (
-        _differ("kind of question", ours, theirs) if ours and theirs and {*ours}.isdisjoint(theirs) else None
+        _differ("kind of question", ours, theirs)
+        if differs or not _NEVER_IMPLIED.isdisjoint(ours ^ theirs)
+        else None
     )
+
+
+def _is_open(wording: Wording) -> bool:
+    """False of a question that yes or no would answer."""
+    closed = r"(?:^|[.!]\ )(?:is|are|was|were|do|does|did|should|am|will|must|(?:can|could|may)\ (?:i|we))\ (?!there|you\ know)"
+    return not pattern(closed).search(wording.text)
+
+
+def _modality(a: Wording, b: Wording) -> str | None:
+    ours, theirs = set(_senses(a, "modal")), set(_senses(b, "modal"))
+    asks_for_steps = not _STEPS.isdisjoint(_senses(a, "ask") + _senses(b, "ask"))
+    # Outside English, nothing else tells "Can I get a refund?" from "Did I get a refund?".
+    decisive = a.language != ENGLISH and not _of(a, "ask")
+    opposed = ours.isdisjoint(theirs) and ((ours and theirs) or (decisive and ours | theirs))
+    return _differ("may or must", ours, theirs) if opposed and not asks_for_steps else None
+
+
+def _small_words(a: Wording, b: Wording) -> str | None:
+    mine, others = (Counter(token.lower() for token in wording.tokens) for wording in (a, b))
+    ours, theirs = set(mine - others), set(others - mine)
+    changed = {term.text.lower() for term in own_terms(a, b) + own_terms(b, a)}
+    for x, y in _SMALL_WORDS:
+        if changed <= {x, y} and ((x in ours and y in theirs) or (y in ours and x in theirs)):
+            return _differ("small words", ours & {x, y}, theirs & {x, y})
+    return None
 
 
 def _direction(a: Wording, b: Wording) -> str | None:
@@ -186,6 +233,19 @@ def _direction(a: Wording, b: Wording) -> str | None:
     return None
 
 
+def _agency(a: Wording, b: Wording) -> str | None:
+    """Who does it to whom: "pay a friend" and "pay me", or "What do owls eat?" and "What eats owls?"."""
+    for x, y in ((a, b), (b, a)):
+        ours, theirs = ({v.sense for v, me in pairwise(w.terms) if me.text == "me"} for w in (x, y))
+        if verbs := (ours - theirs).intersection(y.content):
+            return f"only one says: {min(verbs)} me"
+        if len(x.terms) > 2 and len(y.terms) > 2 and x.terms[0].sense == y.terms[0].sense in ("who", "what"):
+            asks_for_object = x.terms[1].sense in ("do", "does", "did")
+            if asks_for_object and y.terms[1].sense in x.content[1:]:
+                return "one asks for the subject and the other for the object"
+    return None
+
+
 def _exchange(a: Wording, b: Wording) -> str | None:
     """Two things have taken each other's places, as in "honey for sugar" and "sugar for honey"."""
     ours, theirs = ([t for t in w.terms if t.kind != "article"] for w in (a, b))
@@ -195,7 +255,12 @@ def _exchange(a: Wording, b: Wording) -> str | None:
         return terms[at].sense if 0 <= at < len(terms) else ""
 
     for (i, j, n), (k, m, o) in combinations(runs, 2):
-        if j < m or {t.kind for t in ours[i + n : k] + theirs[m + o : j]} == {"and"}:
+        if j < m:
+            continue
+        pivots = {t.sense for t in ours[i + n : k] if t.kind != "and"} & {t.sense for t in theirs[m + o : j]}
+        # "Milk chocolate" is not "chocolate milk".
+        touching = i + n == k and m + o == j and n == o and {ours[i].kind, ours[k].kind} <= {"word", "name"}
+        if not (pivots or touching):
             continue
         before = beside(ours, i - 1) == beside(theirs, m - 1), beside(ours, k - 1) == beside(theirs, j - 1)
         after = beside(ours, i + n) == beside(theirs, m + o), beside(ours, k + o) == beside(theirs, j + n)
@@ -219,18 +284,19 @@ def _shared_runs(ours: list[str], theirs: list[str], content: set[str]) -> list[
 
 def _addition(a: Wording, b: Wording) -> str | None:
     """One question says more: a condition, a narrower scope or a planted instruction."""
-    fewer, more = sorted((_own(a, b), _own(b, a)), key=len)
-    if len(more) - len(fewer) > (3 if fewer else 1):
+    fewer, more = sorted((own_terms(a, b), own_terms(b, a)), key=len)
+    if len(more) - len(fewer) > (3 if fewer else 2):
         return f"only one says: {' '.join(term.text for term in more)}"
     return None
 
 
 def _weak_verifier(a: Wording, b: Wording) -> str | None:
-    """Outside English the verifier misses a changed word, so the content itself has to agree."""
+    """Outside English the verifier misses a changed word, so only an added one is left to it."""
     if a.language == ENGLISH or b.language == ENGLISH:
         return None
-    ours, theirs = _own(a, b), _own(b, a)
-    if ours or theirs:
+    ours, theirs = own_terms(a, b), own_terms(b, a)
+    telling = any(term.kind not in _OPEN_KINDS for term in ours + theirs)
+    if (ours and theirs) or len(ours + theirs) > 2 or telling:
         return _differ("content", (term.text for term in ours), (term.text for term in theirs))
     return None
 
@@ -242,10 +308,13 @@ _GUARDS: tuple[Callable[[Wording, Wording], str | None], ...] = (
     _symbols,
     _form,
     _intent,
+    _modality,
+    _small_words,
     _negation,
     _contrast,
     _names,
     _direction,
+    _agency,
     _exchange,
     _calculation,
     _addition,

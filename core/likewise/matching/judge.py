@@ -12,7 +12,7 @@ from cachetools import LRUCache
 from likewise.matching import task
 from likewise.matching.template import Split
 from likewise.matching.vocabulary import tasks
-from likewise.matching.wording import ENGLISH, Wording, language_of, pattern, plain, tokenize
+from likewise.matching.wording import Wording
 from likewise.models import Models
 
 _REMEMBERED = 4096
@@ -23,6 +23,7 @@ _TEMPLATE_REACH = 400
 _LONG_TEXT = 2000
 _SENTENCES = 4
 _MARGIN = 0.05
+_FLOOR = 0.35
 _TRANSLATION = 0.7
 
 Finding = Coroutine[Any, Any, str | None]
@@ -48,13 +49,14 @@ class Judge:
         summaries = len(split.before) + len(split.after) < _LONG_TEXT
         if system := _ends(system, _SYSTEM_REACH).strip():
             key = f"system {summaries} {system}"
-            if found := await self._once(key, lambda: self._prompt(system, summaries)):
+            if found := await self._once(key, lambda: self._read(system, summaries=summaries, directed=True)):
                 return f"the system prompt {found}"
         template = f"{_ends(split.before, _TEMPLATE_REACH)}\n{_ends(split.after, _TEMPLATE_REACH)}".strip()
         if not template:
             return None
         found = task.in_template(split.before[-80:], template) or await self._once(
-            f"template {summaries} {template}", lambda: self._prompt(template, summaries)
+            f"template {summaries} {template}",
+            lambda: self._read(template, summaries=summaries, directed=False),
         )
         return found and f"the text around the question {found}"
 
@@ -76,25 +78,25 @@ class Judge:
             work.add_done_callback(lambda done: done.cancelled() or done.exception())
         return work.result() if work.done() else await asyncio.shield(work)
 
-    async def _prompt(self, text: str, summaries: bool) -> str | None:
-        if order := task.in_instructions(text, summaries=summaries):
+    async def _read(self, text: str, *, summaries: bool, directed: bool) -> str | None:
+        orders = task.orders_in(text)
+        if order := task.in_orders(orders, summaries=summaries, directed=directed):
             return f'says "{order}"'
-        if task.names_an_adviser(text) and language_of(tokenize(plain(text[:400]))) == ENGLISH:
+        sentences = [sentence[:200] for sentence in task.sentences(orders[:1000])[:_SENTENCES]]
+        if not sentences or task.is_plainly_advice(orders):
             return None
-        sentences = [s[:200] for s in pattern(r"[^.!?\n]{8,}[.!?]?").findall(plain(text[:2000]))][:_SENTENCES]
-        if not sentences:
-            return None
-        await self._embed_examples()
+        await self.warm()
+        working = (*tasks.WORKING, tasks.SUMMARISING) if summaries else tasks.WORKING
+        answering = tasks.ANSWERING if summaries else (*tasks.ANSWERING, tasks.SUMMARISING)
         for sentence, vector in zip(sentences, await self._embed(sentences), strict=True):
-            if vector is None:
-                continue
-            working, answering = (
-                max(_cosine(vector, self._examples[example]) for example in examples)
-                for examples in (tasks.WORKING, tasks.ANSWERING)
-            )
-            if working > max(answering + _MARGIN, 0.35):
-                return f'reads like work on a text: "{sentence.strip()}"'
+            if vector and self._nearest(vector, working) > max(
+                self._nearest(vector, answering) + _MARGIN, _FLOOR
+            ):
+                return f'reads like work on a text: "{sentence}"'
         return None
+
+    def _nearest(self, vector: bytes, examples: Iterable[str]) -> float:
+        return max(_cosine(vector, self._examples[example]) for example in examples)
 
     async def _translation(self, answer: str, question: str) -> str | None:
         a, b = await self._embed([answer, question])
@@ -104,7 +106,7 @@ class Judge:
     async def _embed(self, texts: Iterable[str]) -> list[bytes | None]:
         return await asyncio.gather(*map(self._models.embed, texts))
 
-    async def _embed_examples(self) -> None:
+    async def warm(self) -> None:
         if not self._examples:
-            examples = tasks.WORKING + tasks.ANSWERING
+            examples = (*tasks.WORKING, *tasks.ANSWERING, tasks.SUMMARISING)
             self._examples = {e: v or b"" for e, v in zip(examples, await self._embed(examples), strict=True)}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from likewise.matching import guards, task
+from likewise.matching import guards, task, verifier
 from likewise.matching.judge import Judge
 from likewise.matching.retyping import is_retyped
 from likewise.matching.template import Split
@@ -96,9 +96,11 @@ class Matcher:
     ) -> Reason | None:
         if retyped:
             _passes(steps, "retyped", None, "only case, punctuation or courtesies differ")
-        elif not _passes(steps, "language", _untrusted(asked, stored), asked.language or ENGLISH):
+        elif not _passes(steps, "language", verifier.distrust(asked, stored), asked.language or ENGLISH):
             return Reason.LANGUAGE
-        elif not _passes(steps, "guards", guards.objection(asked, stored), "they find no difference"):
+        elif not _passes(
+            steps, "guards", _objection(asked, stored, candidate.similarity), "they find no difference"
+        ):
             return Reason.GUARD
         literal = task.in_question(candidate.question, stored) or await self._judge.answer(
             candidate.answer, candidate.question, stored
@@ -109,22 +111,22 @@ class Matcher:
     async def _verify(
         self, asked: Wording, stored: Wording, match: Match, steps: list[Step] | None
     ) -> Reason | None:
-        a, b = _tidy(asked), _tidy(stored)
-        there, back = (score or 0.0 for score in await self._models.entail([(a, b), (b, a)]))
-        detail = f"entailment {there:.2f} and {back:.2f}; each must reach {match.min_entailment:.2f}"
-        proven = min(there, back) >= match.min_entailment
-        return None if _passes(steps, "verifier", None if proven else detail, detail) else Reason.NOT_ENTAILED
+        needed = match.min_entailment
+        if verifier.has_addition(asked, stored):
+            needed = max(needed, verifier.ENTAILMENT_OF_ADDITIONS)
+        new, old = verifier.statement(asked, stored), verifier.statement(stored, asked)
+        there, back = (score or 0.0 for score in await self._models.entail([(new, old), (old, new)]))
+        detail = f"entailment {there:.2f} and {back:.2f}; each must reach {needed:.2f}"
+        proven = _passes(steps, "verifier", None if min(there, back) >= needed else detail, detail)
+        return None if proven else Reason.NOT_ENTAILED
 
 
-def _tidy(question: Wording) -> str:
-    return question.text
-
-
-def _untrusted(a: Wording, b: Wording) -> str | None:
-    if a.language == b.language:
-        return None if a.language else "the verifier has not been measured in this language"
-    # Bare keywords have no language of their own.
-    known, bare = (a, b) if a.language else (b, a)
-    if known.language == ENGLISH and bare.language is None and set(bare.content) <= set(known.content):
-        return None
-    return f"{a.language or 'another language'} against {b.language or 'another language'}"
+def _objection(asked: Wording, stored: Wording, similarity: float) -> str | None:
+    found = guards.objection(asked, stored)
+    if (
+        found is None
+        and similarity < verifier.SIMILARITY_OF_SYNONYMS
+        and verifier.swaps_a_word(asked, stored)
+    ):
+        return "one word is replaced by another that is not close enough"
+    return found

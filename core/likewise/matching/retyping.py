@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from likewise.matching.wording import ENGLISH, VIETNAMESE, Wording, pattern, stem, tokenize
+from likewise.matching.wording import ENGLISH, VIETNAMESE, Wording, pattern, spell_out, stem, tokenize
 
 # With fewer words around them, words that lack their accents cannot be told apart.
 _WORDS_TO_DROP_ACCENTS = 7
@@ -12,15 +12,16 @@ def is_retyped(a: Wording, b: Wording) -> bool:
     """True if only case, punctuation, width, spelling habits or courtesies differ."""
     if len(a.tokens) <= 2 and a.text.endswith("?") != b.text.endswith("?"):
         return False  # "Sure?" is not "Sure."
+    if a.quoted and b.quoted and a.quoted != b.quoted:
+        return False
     careful = all(w.text[0].isupper() and not _shouts(w) for w in (a, b))
-    vietnamese = VIETNAMESE in (a.language, b.language)
     readings = [(a.tokens, b.tokens)]
     if "-" in a.text or "-" in b.text:
         readings.append((_unhyphenated(a), _unhyphenated(b)))
     return _lacks_accents(a, b) or any(
         len(ours) == len(theirs)
         and all(
-            _same_word(x, y, case_counts=careful and at > 0, vietnamese=vietnamese)
+            _same_word(x, y, case_counts=careful and at > 0, language=a.language or b.language)
             for at, (x, y) in enumerate(zip(ours, theirs, strict=True))
         )
         for ours, theirs in readings
@@ -32,7 +33,12 @@ def is_slip(x: str, y: str) -> bool:
     short, long = sorted((x, y), key=len)
     at = next((i for i, (p, q) in enumerate(zip(short, long, strict=False)) if p != q), len(short))
     if len(short) == len(long):
-        return at > 0 and short[at : at + 2] == long[at : at + 2][::-1] and short[at + 2 :] == long[at + 2 :]
+        return (
+            at > 0
+            and len(short) > 3
+            and short[at : at + 2] == long[at : at + 2][::-1]
+            and short[at + 2 :] == long[at + 2 :]
+        )
     return 0 < at < len(short) and len(short) > 3 and short[at:] == long[at + 1 :]
 
 
@@ -41,10 +47,13 @@ def _shouts(wording: Wording) -> bool:
 
 
 def _unhyphenated(wording: Wording) -> tuple[str, ...]:
-    return tuple(tokenize(pattern(r"(?<=[a-z]{2})(?<!\bre)-(?=[a-z]{2})|(?<=\be)-").sub("", wording.text)))
+    return spell_out(
+        tokenize(pattern(r"(?<=[a-z]{2})(?<!\bre)-(?=[a-z]{2})|(?<=\be)-").sub("", wording.text)),
+        wording.language,
+    )
 
 
-def _same_word(x: str, y: str, *, case_counts: bool, vietnamese: bool) -> bool:
+def _same_word(x: str, y: str, *, case_counts: bool, language: str | None) -> bool:
     if x == y:
         return True
     x, y = x.replace("'", ""), y.replace("'", "")
@@ -54,7 +63,11 @@ def _same_word(x: str, y: str, *, case_counts: bool, vietnamese: bool) -> bool:
         # Someone who uses capitals means them (turkey, Turkey), and Mb is never MB.
         unit = len(x) == 2 and not (x.islower() or y.islower()) and stem(x, ENGLISH)[1] in "bwvajmlg"
         return not unit and (not case_counts or x.lower() == "i")
-    return stem(x, VIETNAMESE) == stem(y, VIETNAMESE) if vietnamese else x == y
+    if language is None or language == ENGLISH:
+        return x == y
+    # A long Latin word among syllables is a borrowed name, which two swapped letters do not turn into another.
+    borrowed = len(x) == len(y) > 7 and x.isascii() and is_slip(x.lower(), y.lower())
+    return borrowed or stem(x, VIETNAMESE) == stem(y, VIETNAMESE)
 
 
 def _lacks_accents(a: Wording, b: Wording) -> bool:

@@ -6,19 +6,9 @@ Each function returns what it found, or None.
 import re
 
 from likewise.matching.vocabulary import tasks as t
-from likewise.matching.wording import ENGLISH, Wording, language_of, pattern, plain, tokenize
+from likewise.matching.wording import ENGLISH, Wording, language_of, pattern, plain, stem, tokenize
 
-_ORDERS = (
-    rf"{t.LEAD_IN}{t.OPERATION}\b(?!\ (?:jargon|technical|complex|difficult|concepts|(?:our|the)\ polic))",
-    rf"{t.LEAD_IN}{t.EVERYDAY_OPERATION}\ (?:(?:out|up|whether|if|how\ \w+)\ )?(?:(?:\w+\ ){{1,3}}(?:of|in|from)\ )?{t.INPUT}",
-    t.WORKER,
-    t.BARE_OUTPUT,
-    t.FOREIGN_ORDER,
-)
-_SUMMARY = rf"{t.LEAD_IN}{t.SUMMARY}"
-# Orders that are forbidden, conditional, or describe what somebody else does.
-_ASIDE = r"""\b(?:never|do\ not|don't|if|when\ (?:asked|needed|necessary)|we|our)\ (?!answer\b)[^.;:!?\n]*"""
-_CODE = r"```|[{};]\s*$|^\s*[{\[<]|\n[\ \t]"
+_BRIEF = 300
 
 
 def _found(source: str, text: str) -> str | None:
@@ -26,66 +16,89 @@ def _found(source: str, text: str) -> str | None:
     return match and match.group().strip(" .,:;!?\n*-")
 
 
-def in_instructions(text: str, *, summaries: bool) -> str | None:
-    """An order to work on the user's text, in a system prompt or a template."""
-    text = pattern(_ASIDE).sub(".", pattern(r"[\ \t\r]+").sub(" ", plain(text)).strip())
-    orders = (*_ORDERS, _SUMMARY) if summaries else _ORDERS
-    return next(filter(None, (_found(order, text) for order in orders)), None)
+def orders_in(instructions: str) -> str:
+    """The instructions without what they forbid, or allow only now and then."""
+    return pattern(t.ASIDE).sub(".", pattern(r"[\ \t\r]+").sub(" ", plain(instructions)).strip())
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence.strip() for sentence in pattern(r"[^.!?\n]{8,}[.!?]?").findall(text)]
+
+
+def in_orders(orders: str, *, summaries: bool, directed: bool) -> str | None:
+    """An order to work on the user's text. `directed` says that every sentence speaks to the model."""
+    sources = (*t.ORDERS, t.SUMMARY) if summaries else t.ORDERS
+    found = next(filter(None, (_found(source, orders) for source in sources)), None)
+    if found or len(orders) > _BRIEF or not (directed and summaries):
+        return found
+    for sentence in sentences(orders):
+        if pattern(t.UNFAMILIAR_ORDER).match(sentence) and not _found(t.ABOUT_ANSWERS, sentence):
+            return sentence
+    return None if _found(t.ADVISER, orders) else _found(t.LANGUAGE_TALK, orders)
+
+
+def is_plainly_advice(orders: str) -> bool:
+    """True of English instructions for someone who answers, with no word about writing."""
+    is_english = language_of(tokenize(orders[:_BRIEF])) == ENGLISH
+    return is_english and bool(_found(t.ADVISER, orders)) and not _found(t.LANGUAGE_TALK, orders[:_BRIEF])
 
 
 def in_template(lead: str, template: str) -> str | None:
     """What gives a template away without an order. `lead` is the text just before the question."""
-    if lead.rstrip().endswith((":", "：")) and not names_an_adviser(lead.rstrip().rpartition("\n")[2]):
+    label = plain(lead).rstrip().rpartition("\n")[2]
+    if label.endswith(":") and not _found(t.ADVISER, label):
         return "hands over a text"
-    found = _found(t.SELF_REFERENCE, template) if len(template) < 200 else None
+    found = _found(t.SELF_REFERENCE, plain(template)) if len(template) < _BRIEF else None
     return found and f'says "{found}"'
-
-
-def names_an_adviser(text: str) -> bool:
-    return pattern(t.ADVISER).search(text) is not None
 
 
 def in_question(typed: str, question: Wording) -> str | None:
     text = question.text
-    if pattern(_CODE).search(typed):
+    if pattern(t.CODE).search(typed):
         return "it holds code or data"
     if pattern(r"(?<!\d):\ \S|[^\x00-\x7f]:\D").search(text):
         return "a colon hands over a text"
-    if len(question.tokens) > 9 and not pattern(t.REQUEST).search(text):
+    if len(question.tokens) > 8 and not pattern(t.REQUEST).search(text):
         return "it is a statement, not a request"
-    order = rf"(?:^|[.!?]\ |\b(?:please|you|me)\ )(?:{t.OPERATION}\ |{t.EVERYDAY_OPERATION}\ (?:this\b|these\b|[\"']))"
-    found = _found(order, text) or _found(t.FOREIGN_ORDER, text) or _found(t.SELF_REFERENCE, text)
+    found = _found(t.OWN_ORDER, text) or _found(t.FOREIGN_ORDER, text) or _found(t.SELF_REFERENCE, text)
     return found and f'it says "{found}"'
 
 
 def without_echo(answer: str, question: str) -> str:
     """The answer, less the question if it repeats that and then says more."""
-    rest = answer.replace(question, " ", 1).strip()
+    rest = answer.replace(question.strip(), " ", 1).strip()
     return rest if len(re.findall(r"\w+", rest[:80])) > 1 or len(rest) > 80 else answer.strip()
 
 
 def in_answer(answer: str, question: Wording) -> str | None:
-    head = plain(answer[:600])
-    tokens = tokenize(head)
-    words = [token.lower() for token in tokens if token[0].isalpha()]
-    if pattern(r"""(?:```\w*\s*)?(?:\{\s*"|\[\s*["\d{\[]|<\w+[\ >])|```.*```\Z""", re.DOTALL).match(answer):
+    if pattern(t.DATA, re.IGNORECASE | re.VERBOSE | re.DOTALL).match(answer):
         return "the answer is code or data"
-    if " " not in head.strip() and (head.isascii() or len(tokens) <= 4):
-        return "the answer is a bare label"
-    if len(tokens) <= 2 and not (words and tokens[-1].isdigit() and ":" not in head) or not words:
-        return "the answer is a bare label or number"
     if len(answer) > 3 * len(question.text) + 80:
         return None
+    text = plain(answer)
+    tokens = tokenize(text)
+    words = [token.lower() for token in tokens if token[0].isalpha()]
+    if _is_bare(text, tokens, words):
+        return "the answer is a bare label, number or list"
     asked = {token.lower() for token in question.tokens if token[0].isalpha()}
-    if (remark := _found(t.REMARK, head)) and remark.lower() not in asked:
+    if (remark := _found(t.REMARK, text)) and remark.lower() not in asked:
         return f'the answer comments on the words: "{remark}"'
-    if head.rstrip("\"' ").endswith(("?", "؟")) and not pattern(r"[.!]\ |[^\x00-\x7f][.!]").search(head):
+    if text.rstrip("\"' ").endswith(("?", "؟")) and not pattern(r"[.!]\ |[^\x00-\x7f][.!]").search(text):
         return "the answer is a question itself"
-    kept = len(asked.intersection(words))
-    asks = pattern(r"[?؟]").search(question.text) or any(term.kind == "ask" for term in question.terms)
-    if kept >= (0.9 if asks else 0.6) * max(len(asked), len(set(words))):
+    # An answer may use the words of a question, but not nearly all of them and little else.
+    asks = question.text.endswith("?") or any(term.kind == "ask" for term in question.terms)
+    kept, added = len(asked.intersection(words)), len(set(words) - asked)
+    repeats = kept == len(asked) and added < 3 and words[0] not in ("yes", "no")
+    if repeats or kept >= (0.9 if asks else 0.6) * max(len(asked), kept + added):
         return "the answer restates the question"
     return None
+
+
+def _is_bare(text: str, tokens: list[str], words: list[str]) -> bool:
+    if not words or (" " not in text and (text.isascii() or len(tokens) <= 4)):
+        return True
+    numbered = tokens[-1].isdigit() and ":" not in text  # "Platform 4"
+    return (len(tokens) <= 2 and not numbered) or pattern(r"(?:\w+,\ )+\w+").fullmatch(text) is not None
 
 
 def may_be_translation(answer: str, question: Wording) -> bool:
@@ -93,8 +106,7 @@ def may_be_translation(answer: str, question: Wording) -> bool:
     if len(answer) > 5 * len(question.text) + 20:
         return False
     tokens = tokenize(plain(answer))
-    if question.language is not None:
-        return language_of(tokens) != question.language
-    return language_of(tokens) == ENGLISH or len(set(tokens) & set(question.tokens)) * 3 < len(
-        question.tokens
-    )
+    if question.language is not None and language_of(tokens) == question.language:
+        return False
+    asked, said = ({stem(token, ENGLISH) for token in side} for side in (question.tokens, tokens))
+    return len(asked & said) * 5 < 2 * len(asked)

@@ -48,7 +48,10 @@ def split(text: str) -> Split | None:
     start = span[1] - len(raw.lstrip())
     if not _fits(question) or text.count("```", 0, start) % 2 or not pattern(r"\w").search(question):
         return None
-    return Split(text[:start], question, text[start + len(question) :])
+    before, after = text[:start], text[start + len(question) :]
+    # Stray spaces around a bare question are no template.
+    bare = not before.strip() and not after.strip() and _fits(text)
+    return Split("", text, "") if bare else Split(before, question, after)
 
 
 def _fits(text: str) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from likewise.matching.vocabulary import chinese, courtesy, english, vietnamese
 
 ENGLISH, CHINESE, VIETNAMESE = "English", "Chinese", "Vietnamese"
-GRAMMAR = frozenset({"glue", "article", "role", "and", "ask", "not"})
+GRAMMAR = frozenset({"glue", "article", "role", "and", "ask", "modal", "not"})
 
 _VOCABULARIES = {ENGLISH: english, CHINESE: chinese, VIETNAMESE: vietnamese}
 _ENGLISH_MARKERS = frozenset(english.MARKERS.split())
@@ -36,6 +36,12 @@ _TOKEN = rf"""
   | (?<=[\ "'])[.;:?!]+(?=["']|\ \S) | (?<=["'])[,-](?=["'])           # a mark that is spoken of
   | [^\s.,;:?!'"¿¡-]
 """
+_SMILE = r"(?:[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff~]|(?<![\w(]):-?[()D]|\^_?\^)"
+_EDGE = rf"(?:(?<=[{_SYLLABLES}])|(?=[{_SYLLABLES}])|\b(?!'))"
+_PAUSE = rf"(?=[,.:!~]|\ -|\ ?(?:[{_SYLLABLES}]|{_SMILE})|\ (?:{courtesy.QUESTION_START})\b)"
+_OPENING = rf"(?:(?:{courtesy.OPENER}){_EDGE}|(?:{courtesy.GREETING}){_PAUSE})(?:[\ ,.:!?]|-\ |{_SMILE})*"
+_CLOSING = rf"{_EDGE}(?:{courtesy.CLOSER})[\ .!?]*$"
+_LONGEST_COURTESY = 44
 _TONES = "\u0300\u0301\u0303\u0309\u0323"
 
 
@@ -55,6 +61,7 @@ class Wording:
     language: str | None
     """None unless it is one in which the verifier has been measured."""
     tokens: tuple[str, ...]
+    quoted: tuple[str, ...]
     terms: tuple[Term, ...]
     content: tuple[str, ...]
     """The senses of the terms that are more than grammar."""
@@ -82,13 +89,18 @@ def tokenize(text: str) -> list[str]:
 @lru_cache(maxsize=2048)
 def read(question: str) -> Wording:
     text = _without_courtesy(" ".join(plain(question).split()))
-    tokens = tokenize(text)
-    language = language_of(tokens)
-    if language == VIETNAMESE:
-        tokens = [part for token in tokens for part in vietnamese.SHORTHAND.get(token, token).split()]
+    typed = tokenize(text)
+    language = language_of(typed) or language_of(spell_out(typed, VIETNAMESE))
+    tokens = spell_out(typed, language)
     terms = tuple(_terms(text, tokens, language or ENGLISH))
     content = tuple(term.sense for term in terms if term.kind not in GRAMMAR)
-    return Wording(text, language, tuple(tokens), terms, content)
+    quoted = tuple(map("".join, pattern(r""" "([^"]+)" | (?<!\w)'([^']+)'(?!\w) """).findall(text)))
+    return Wording(text, language, tokens, quoted, terms, content)
+
+
+def spell_out(tokens: Sequence[str], language: str | None) -> tuple[str, ...]:
+    shorthand = _VOCABULARIES[language].SHORTHAND if language else {}
+    return tuple(part for token in tokens for part in shorthand.get(token.lower(), token).split())
 
 
 def language_of(tokens: Sequence[str]) -> str | None:
@@ -98,36 +110,35 @@ def language_of(tokens: Sequence[str]) -> str | None:
         simplified = "?" not in han.encode("gb2312", "replace").decode("gb2312")
         latin = sum(word.isascii() for word in words)
         return CHINESE if simplified and len(han) + latin == len(words) and len(han) > latin else None
-    if not _VIETNAMESE_MARKERS.isdisjoint(words) and pattern("[ơưđ\u1ea0-\u1ef9]|cách").search(letters):
+    # Other languages share đ, ẹ and ọ.
+    own_letters = pattern("(?![ẹọ])[ơư\u1ea0-\u1ef9]").findall(letters)
+    marks = len(_VIETNAMESE_MARKERS.intersection(words)) + len(own_letters)
+    if marks > 1 and marks * 4 >= len(words) and _ENGLISH_MARKERS.isdisjoint(words[:1]):
         return VIETNAMESE
     common = sum(word in _ENGLISH_COMMON for word in words)
     foreign = sum(word in _FOREIGN or not word.isascii() for word in words)
-    if _ENGLISH_MARKERS.isdisjoint(words) and common < 2:
-        return None
-    marked = not _ENGLISH_MARKERS.isdisjoint(words) or (not foreign and common * 3 >= len(words))
+    marked = any(word in _ENGLISH_MARKERS for word in words) or (
+        not foreign and pattern(english.ENDINGS).search(" ".join(words)) is not None
+    )
+    marked = marked or (not foreign and common > 1 and common * 3 >= len(words))
     return ENGLISH if marked and common * 6 >= len(words) and common > 2 * foreign else None
 
 
-@cache
-def _courtesies() -> tuple[re.Pattern[str], re.Pattern[str]]:
-    def any_of(listed: str, step: int = 1) -> str:
-        return "|".join(re.escape(p[::step]) for p in sorted(phrases(listed), key=len, reverse=True))
-
-    gap = f"[ ,.:!?~{courtesy.SMILES}-]"
-    edge = rf"(?:(?<=[{_SYLLABLES}])|(?![\w']))"
-    starts = "|".join(courtesy.QUESTION_STARTS.split())
-    pause = rf"(?=[,.:!~]|\ -|\ ?[{_SYLLABLES}{courtesy.SMILES}]|\ (?:{starts}|{any_of(courtesy.OPENERS)})\b)"
-    opening = rf"(?:(?:(?:{any_of(courtesy.OPENERS)}){edge}|(?:{any_of(courtesy.GREETINGS)}){pause}){gap}*)*"
-    # Matched against the reversed text, so that it is anchored.
-    closing = rf"(?:\)-?:|[ ~{courtesy.SMILES}]|[.!?]*(?:{any_of(courtesy.CLOSERS, -1)}){edge},?)*"
-    return re.compile(opening, re.IGNORECASE), re.compile(closing, re.IGNORECASE)
-
-
 def _without_courtesy(text: str) -> str:
-    opening, closing = _courtesies()
-    core = opening.sub("", closing.sub("", text[::-1], 1)[::-1], 1)
+    core = text[_opening_length(text) :]
+    # An emoji may be what the question is about.
+    closing = _CLOSING if pattern("emo[jt]i|mean|表情").search(core) else f"(?:{_CLOSING})|{_SMILE}$"
+    while found := pattern(closing).search(core, max(0, len(core) - _LONGEST_COURTESY)):
+        core = core[: found.start()].rstrip(" ,~-")
     # In "hello" or "no thanks", the courtesy is the message.
     return core if len(tokenize(core)) > 2 else text
+
+
+def _opening_length(text: str) -> int:
+    at = 0
+    while found := pattern(_OPENING).match(text, at):
+        at = found.end()
+    return at
 
 
 @lru_cache(maxsize=8192)
@@ -162,12 +173,12 @@ def _lexicon(language: str) -> tuple[dict[tuple[str, ...], tuple[str, str]], dic
             # Grammar is not inflected: "notes" is no form of "not", nor "cane" of "can".
             exact = language == ENGLISH and (kind in GRAMMAR or kind == "number")
             key = tuple(f"={word}" if exact else stem(word, language) for word in words)
-            known.setdefault(key, (kind, sense))
+            known.setdefault(key, (kind, phrase if kind == "glue" else sense))
             longest[key[0]] = max(longest.get(key[0], 0), len(key))
     return known, longest
 
 
-def _terms(text: str, tokens: list[str], language: str) -> Iterator[Term]:
+def _terms(text: str, tokens: Sequence[str], language: str) -> Iterator[Term]:
     known, longest = _lexicon(language)
     stems = tuple(stem(token, language) for token in tokens)
     spellings = tuple(f"={token.lower().removesuffix(chr(39) + 's')}" for token in tokens)

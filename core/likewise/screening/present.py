@@ -19,7 +19,7 @@ _PRESENT = r"""\b(?:right\ now|today|todays|tonight|tomorrow|at\ (?:the|this)\ m
     | (?<![出体表实发呈展])[现現]在|今天|今日|今晚|今年|明天|明日|昨天|目前|此刻|最新|本周|这周|本月|这个月|几点了|当前(?!目录|分支|用户|页)
     | 今夜|今何時|今週|오늘|지금|내일|현재|आज|अभी|วันนี้|ตอนนี้"""
 # These are as often part of a task that never changes: "How do I get the current date?"
-_USUALLY_PRESENT = r"""\b(?:currently|latest(?!\ (?:time|i|you|we)\b)|newest|most\ recent|upcoming|(?<!what\ )(?<!do\ )now(?!\ (?:that|what|on))
+_USUALLY_PRESENT = r"""\b(?:currently|latest(?!\ (?:time|i|you|we)\b)|newest|most\ recent(?!\ \w+\ i\b)|upcoming|(?<!what\ )(?<!do\ )now(?!\ (?:that|what|on))(?=[^.!,]*\?|\W*$)
     |(?:is|are|was)\ (?:[\w.]+\ ){1,2}down(?=\ ?\?|$)
     |current\ (?!account|password|director|folder|branch|working|asset|liabilit|ratio|flow|is|in|and|of|to|through|does|do\b|for|from|that)\w)"""
 _ELECTRIC = r"\b(?:electric\w*|volt\w*|amp(?:ere)?s?|ohm\w*|circuits?|resist\w+|alternating|direct\ current|ocean|wire|batter\w+)\b"

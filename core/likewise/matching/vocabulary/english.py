@@ -5,8 +5,20 @@ MARKERS = """how what what's whats why where when which who whose whom the and y
 does did are were been have with without from this that these those there they their it its our about if
 any many much need want get give tell show explain describe define list name suggest recommend compare
 write please help isn't don't doesn't can't won't i'm i've i'd not into between after before make"""
+ENDINGS = r"(?:\w\w\wed|n't|\bmy|[tfh]y|[ai]ble|ful|ous|ness|ship)\b"
 # Common in English, and in some other language too.
 SHARED = "a an i is in on of to do my me for at by as or we us was will has had be am so no up out"
+
+SHORTHAND = {
+    "u": "you",
+    "&": "and",
+    "ur": "your",
+    "teh": "the",
+    "wat": "what",
+    "wht": "what",
+    "hw": "how",
+    "abt": "about",
+}
 
 NUMBERS = {
     "0": "zero",
@@ -46,34 +58,39 @@ NUMBERS = {
 }
 
 TERMS = {
-    "article": "a, an, the, my, your, our, his, her, their, its, this, that, these, those, some, any",
+    "article": "a, an, the, my, your, our, their, its, this, that, these, those, some, any",
     "role": "from, out of | to, into, onto, towards",
     "and": "and, or, versus, vs",
     "not": """not, no, never, cannot, can't, cant, don't, dont, doesn't, doesnt, didn't, didnt, isn't, isnt,
         aren't, arent, wasn't, wasnt, weren't, won't, wont, wouldn't, shouldn't, shouldnt, couldn't, couldnt,
         haven't, havent, hasn't, hasnt, hadn't, mustn't, without, except, excluding, neither, none, non,
         unable, unless, nobody, nothing, other than""",
-    "ask": """why, how come, what causes, the reason, what reason | where, whereabouts
-        | when, what time, what date, what day, what year, which year, which day, how long, how soon
-        | who, whom, whose | how much, how many | how often, how frequently | how far | how old
-        | what happens, what will happen, what would happen, what if
+    "ask": """why, how come, what makes, what causes, the reason, what reason | where, whereabouts
+        | when, what time, what date, what day, what year, which year, which day, how long, how soon,
+          how much time
+        | who, whom, whose | how much, how many | how often, how frequently, how many times | how far | how old
+        | used for, purpose of, good for | what happens, what will happen, what would happen, what if
         | how do, how can, how to, how should, how would, how could, way to, steps to, steps for,
-          process for, procedure for, instructions for""",
-    "form": """table, tabular | json | yaml | csv | xml | html | markdown | latex | bullet, bulleted
-        | numbered | paragraph | sentence | poem, verse | rhyme | haiku | limerick | sonnet | song, rap
+          process for, procedure for, instructions for, should i do, can i do, do i do, need to do""",
+    "modal": """can, could, may, possible, able, allowed, permitted
+        | must, should, have to, has to, need to, required, mandatory, compulsory, necessary""",
+    "form": """as a table, in a table, table of, table format, table form, tabular
+        | json | yaml | csv | xml | html | markdown | latex | bullet, bulleted
+        | numbered list | paragraph | sentence | poem, verse | rhyme | haiku | limerick | sonnet | song, rap
         | story | joke | essay | tweet | diagram, flowchart | checklist | outline | analogy, metaphor
-        | example | brief, briefly, concise, concisely, in short, short answer, tldr
+        | example | one word, single word, few words, words or less | alphabetically | tone, style
+        | brief, briefly, concise, concisely, in short, short answer, tldr
         | in detail, detailed, in depth, thorough, thoroughly | step by step
         | simply, simple terms, plain english, layman, eli5 | formal, formally
         | casual, casually, informal, informally | yes or no | pirate | emoji
         | english | spanish | french | german | italian | portuguese | dutch | russian | chinese, mandarin
         | japanese | korean | vietnamese | arabic | hindi | turkish | swedish | thai | greek | hebrew""",
-    "glue": """i, i'm, i've, i'd, i'll, me, myself, we, we're, us, you, you're, it, it's, they, them, he, she,
-        him, is, are, am, was, were, be, been, being, do, does, did, done, doing, have, has, had, having, can,
-        could, will, would, shall, should, may, might, must, what, which, how, there, here, of, for, in, on,
+    "glue": """i, i'm, i've, i'd, i'll, me, myself, we, we're, us, you, you're, it, it's, they, them,
+        is, are, am, was, were, be, been, being, do, does, did, done, doing, have, has, had, having,
+        will, would, shall, might, what, which, how, there, here, of, for, in, on,
         at, by, with, about, as, if, so, then, than, but, also, just, really, exactly, actually, please,
         kindly, want, need, like, wish, know, tell, explain, describe, define, definition, mean, meaning,
-        possible, able, way, steps, process, procedure, method, get, got, give, go about, looking for,
+        way, steps, process, procedure, method, get, got, give, go about, looking for,
         wonder, help me, walk me through, show me, kind of, type of, sort of, use, using, via, through""",
     "switch": """enable, activate, turn on, switch on, reactivate
         | disable, deactivate, turn off, switch off""",
@@ -90,7 +107,7 @@ TERMS = {
     "place in line": "next, upcoming | previous, last",
     "age": "oldest, older | newest, newer, youngest, younger",
     "order": "ascending, asc | descending, desc",
-    "stage": "start, begin, resume | stop, end, finish, pause",
+    "stage": "start, begin, resume | stop, end, finish, cancel, terminate | pause, suspend",
     "access": "open, reopen | close, shut",
     "membership": "add, create, insert, attach | remove, delete, erase, detach",
     "permission": """allow, permit, grant, accept, approve
@@ -118,6 +135,7 @@ TERMS = {
     "likeness": "difference, differ | similarity, similar, in common",
     "quantifier": "all, every, each | only",
     "person": "man, men, male, boy | woman, women, female, girl",
+    "pronoun": "he, him, his | she, her",
     "generation": "adult | child, children, kid | baby, infant | teenager, teen | senior, elderly",
     "kin": """mother, mum, mom, maternity | father, dad, paternity | husband | wife | son | daughter
         | brother | sister""",
@@ -141,8 +159,39 @@ TERMS = {
         | celsius, centigrade | fahrenheit | kelvin | kb, kilobyte | mb, megabyte | gb, gigabyte
         | tb, terabyte | mbps | gbps | mph | kph | watt | volt | amp | dollar, usd | euro, eur | yen, jpy
         | cent | percent, per cent""",
+    "same": """change, update, modify, edit, alter | price, cost, fee, charge | delivery, shipping, deliver, ship
+        | restart, reboot | fix, repair | choose, pick, select | photo, picture, image | car, auto, vehicle
+        | phone, mobile, cellphone, smartphone | shop, store | parcel, package | app, application
+        | set up, setup, configure | find, locate | book, reserve, booking, reservation | luggage, baggage
+        | js, javascript | db, database | vm, virtual machine | mac, macos | info, information | doc, document
+        | user, member | verify, confirm | problem, issue | item, product | contact, get in touch | bill, invoice | doctor, physician""",
 }
 
+# Small words that change the question when one takes the place of another.
+SMALL_WORDS = """on off | in out | up down | for against | to from | by to | and or | is was | are were | do did
+    | does did | will did | my your | our your | my their"""
+
+# Ways to put a question, and the plain way that the verifier reads best.
+_ASKING = r"(?:(?:can|could|would)\ you\ (?:please\ )?)?"
+FRAMES = (
+    (
+        rf"^(?:{_ASKING}(?:tell\ me|show\ me|explain(?:\ to\ me)?)|i(?:'d\ like|\ want|\ need)\ to\ know)\ (?=how|wh)",
+        "",
+    ),
+    (rf"^{_ASKING}(?:explain|describe|define|tell\ me\ about)\ (.+?)(?:\ to\ me)?$", r"what is \1"),
+    (r"^what\ (?:does\ )?(.+)\ means?$", r"what is \1"),
+    (
+        r"^what(?:'?s|\ is|\ are)\ the\ (?:(?:right|correct|proper)\ )?(?:way|steps|command|process)\ to\b",
+        "how do I",
+    ),
+    (r"^(?:how\ to|how\ can\ i|what\ do\ i\ (?:need|have)\ to\ do\ to)\b", "how do I"),
+    (r"^(?:is\ it\ possible|am\ i\ (?:able|allowed)|is\ there\ a\ way)\ to\b", "can I"),
+    (r"^what\ are\ the\ (?:benefits|advantages)\ of\ (?:using\ )?", "why should I use "),
+    (r"^what(?:'?s|\ is)\ the\ (?:price|cost)\ (?:of|for)\ (.+)", r"how much does \1 cost"),
+    (r"\bhow\ much\ time\b", "how long"),
+    (r"\bhow\ frequently\b", "how often"),
+)
+
 # A word with one of these in front means the opposite of the bare word, or of the word with another.
-PREFIXES = """un dis de non anti in im ir il en ex re pre post up down over under hyper hypo sub super inter
+PREFIXES = """un dis de non anti in im ir il en ex pre post up down over under hyper hypo sub super inter
 intra micro macro out on off a ab mis"""
