@@ -110,9 +110,9 @@ class Upstream(Model):
 class Match(Model):
     strategy: Strategy = Strategy.VERIFIED
     """`Exact` serves identical requests. `Verified` also serves rewordings that pass every check."""
-    min_similarity: float = Field(default=0.6, ge=0.3, le=1)
+    min_similarity: float = Field(default=0.5, ge=0.3, le=1)
     """The cosine similarity that makes a stored question a candidate. Higher is stricter."""
-    min_entailment: float = Field(default=0.8, ge=0.5, le=1)
+    min_entailment: float = Field(default=0.6, ge=0.5, le=1)
     """The probability with which each question must entail the other. Higher is stricter."""
     error_budget: float = Field(default=0.01, gt=0, le=0.5)
     """The share of similar hits that may be wrong."""
