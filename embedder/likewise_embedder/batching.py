@@ -32,7 +32,7 @@ class Overloaded(Exception):
 class Limits:
     workers: int
     batch_tokens: int
-    queued_batches: int
+    queued_tokens: int
     """For each worker."""
 
 
@@ -48,7 +48,7 @@ class Lane:
     def __init__(self, engine: Engine, limits: Limits, make_runner: Callable[[], Runner]) -> None:
         self._engine = engine
         self._budget = limits.batch_tokens * _CHARACTERS_PER_TOKEN
-        self._capacity = self._budget * limits.queued_batches * limits.workers
+        self._capacity = limits.queued_tokens * limits.workers * _CHARACTERS_PER_TOKEN
         self._queue: dict[asyncio.Future[Results], tuple[Sequence[Item], int]] = {}
         self._queued = 0
         self._threads = [ThreadPoolExecutor(1, engine.card.role) for _ in range(limits.workers)]
@@ -86,7 +86,8 @@ class Lane:
         if cost <= self._budget:
             return [(items, cost)]
         before = np.concatenate([[0], np.cumsum(np.array(characters) + _ITEM_COST)])
-        cuts = np.unique(np.searchsorted(before, np.linspace(0, cost, cost // self._budget + 2))).tolist()
+        marks = np.linspace(0, cost, min(cost // self._budget, 4 * len(items)) + 2)
+        cuts = np.unique(np.searchsorted(before, marks)).tolist()
         return [(items[start:end], int(before[end] - before[start])) for start, end in pairwise(cuts)]
 
     def _dispatch(self) -> None:

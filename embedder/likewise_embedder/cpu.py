@@ -13,7 +13,7 @@ from likewise_embedder.engine import Array, Engine, Tokens
 from likewise_embedder.sessions import graph_path, input_names, open_session, padded_inputs
 from likewise_embedder.shipped import ShippedGraph
 
-RUN_TOKENS = 256
+_RUN_TOKENS = 256
 """Longer runs leave the processor's cache, and gain nothing."""
 
 
@@ -21,13 +21,15 @@ class CpuRunner:
     def __init__(self, card: Card) -> None:
         path = graph_path(card, "int8" if card.role == "embedder" else "int8-blocks")
         self._session = open_session(path, "CPUExecutionProvider")
+        # The block kernel's rounding depends on a row's place in its batch, so each pair runs alone.
+        self._run_tokens = _RUN_TOKENS if card.role == "embedder" else 1
         self._names = input_names(self._session)
         self._shipped = ShippedGraph(card, self._session) if card.ships_onnx else None
 
     def plan(self, lengths: Array) -> Iterator[Array]:
         """Only texts of one length run together. Padding costs as much as text, and changes the rounding."""
         for length in set(lengths.tolist()):
-            rows, most = np.flatnonzero(lengths == length), max(1, RUN_TOKENS // length)
+            rows, most = np.flatnonzero(lengths == length), max(1, self._run_tokens // length)
             yield from (rows[start : start + most] for start in range(0, len(rows), most))
 
     def run(self, tokens: Tokens) -> Array:

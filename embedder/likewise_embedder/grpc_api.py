@@ -97,7 +97,7 @@ async def start(service: Service, address: str, access: Access) -> grpc.aio.Serv
             server.add_insecure_port(address)
     except RuntimeError as error:
         raise ConfigError(
-            f"Cannot listen on {address}. --listen needs a free HOST:PORT, or unix:PATH in an existing folder."
+            f"Cannot listen on {address}. --listen needs a free HOST:PORT or unix:PATH in a real folder."
         ) from error
     await server.start()
     return server

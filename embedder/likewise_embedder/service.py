@@ -11,7 +11,8 @@ import tokenizers
 from likewise.errors import ConfigError
 from likewise_embedder import cpu, cuda
 from likewise_embedder.batching import Lane, Limits
-from likewise_embedder.engine import Engine, Results
+from likewise_embedder.card import Role
+from likewise_embedder.engine import Engine, Results, Runner
 
 Device = Literal["auto", "cpu", "cuda"]
 
@@ -19,12 +20,21 @@ MOST_ITEMS = 2048
 MOST_BYTES = 16 * 2**20
 
 _log = logging.getLogger(__name__)
-_GPU_LIMITS = {
-    ("embedder", "lookups"): Limits(workers=2, batch_tokens=4096, queued_batches=64),
-    ("embedder", "bulk"): Limits(workers=3, batch_tokens=32_768, queued_batches=32),
-    ("verifier", "lookups"): Limits(workers=2, batch_tokens=4096, queued_batches=32),
-    ("verifier", "bulk"): Limits(workers=3, batch_tokens=32_768, queued_batches=16),
-}
+
+
+def _limits(device: Device, role: Role, bulk: bool) -> Limits:
+    """A full queue holds under a second of lookups. Bulk work may wait longer."""
+    if device == "cuda":
+        return Limits(3, 32_768, 2**20) if bulk else Limits(2, 4096, 2**18)
+    cores = cpu.usable_cores()
+    if bulk:
+        return Limits(cores, 1024, 2**18)
+    # The two directions of a verification go to two cores, if two are free.
+    return Limits(cores, 128 if role == "embedder" else 8, 8192)
+
+
+def _runner(engine: Engine, device: Device, bulk: bool) -> Runner:
+    return cuda.make_runner(engine, lookups=not bulk) if device == "cuda" else engine.reference
 
 
 class Service:
@@ -41,19 +51,14 @@ class Service:
         self._open("cpu")
 
     def _open(self, device: Device) -> None:
-        cores = cpu.usable_cores()
-        tokenizers.set_max_threads(min(cores, 4) if device == "cuda" else 1)
+        tokenizers.set_max_threads(min(cpu.usable_cores(), 4) if device == "cuda" else 1)
         self.device = device
         self._lanes: dict[tuple[str, bool], Lane] = {}
         for engine in (self.embedder, self.verifier):
             for bulk in (False, True):
-                if device == "cuda":
-                    limits = _GPU_LIMITS[engine.card.role, "bulk" if bulk else "lookups"]
-                    lane = Lane(engine, limits, partial(cuda.make_runner, engine, lookups=not bulk))
-                else:
-                    limits = Limits(cores, 1024, 256) if bulk else Limits(cores, 128, 64)
-                    lane = Lane(engine, limits, partial(getattr, engine, "reference"))
-                self._lanes[engine.card.role, bulk] = lane
+                make_runner = partial(_runner, engine, device, bulk)
+                role = engine.card.role
+                self._lanes[role, bulk] = Lane(engine, _limits(device, role, bulk), make_runner)
 
     async def embed(self, texts: Sequence[str], *, bulk: bool, prefix: str | None = None) -> Results:
         texts = self.embedder.prefixed(texts, prefix)
