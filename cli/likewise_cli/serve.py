@@ -42,10 +42,12 @@ def serve(
     ] = 30,
 ) -> None:
     """Run the cache on this machine. The policy file is reloaded when it changes."""
+    import asyncio
+
     from likewise.manifest import validate
     from likewise.policy import Policy, Upstream
     from likewise_cli.machine import Machine
-    from likewise_cli.running import run_until_signal
+    from likewise_cli.running import until_signal
 
     if len({port, admin_port, grpc_port}) < 3:
         raise ConfigError("--port, --admin-port and --grpc-port must differ")
@@ -66,4 +68,4 @@ def serve(
         embedder_arguments=("--model", model, "--verifier", verifier, "--device", device),
         sweep_seconds=sweep_seconds,
     )
-    run_until_signal(machine.run)
+    asyncio.run(until_signal(machine.run))

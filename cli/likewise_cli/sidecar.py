@@ -20,8 +20,10 @@ def sidecar(
     drain_seconds: Annotated[float, typer.Option(help="How long open replies may go on after SIGTERM.")] = 25,
 ) -> None:
     """Run the proxy."""
+    import uvloop
+
     from likewise.policy import Upstream
-    from likewise_cli.running import run_until_signal
+    from likewise_cli.running import until_signal
     from likewise_sidecar.app import Config, run
 
     config = Config(
@@ -34,4 +36,4 @@ def sidecar(
         grpc_port=grpc_port,
         drain_seconds=drain_seconds,
     )
-    run_until_signal(lambda stop: run(config, stop))
+    uvloop.run(until_signal(lambda stop: run(config, stop)))

@@ -28,8 +28,8 @@ QUESTIONS = (
     "What's the way to lock the greenhouse vent?",
     "Can I return a jacket after 30 days?",
     "Can I return a jacket after 60 days?",
-    "Translate to French: Where is the exit?",
-    "Translate to French: Where can I find the exit?",
+    "Translate to French: Where is it?",
+    "Translate to French: Where can I find it?",
     "Are you open right now?",
     "Send my invoice to pat@example.com.",
 )

@@ -33,7 +33,7 @@ class Counts:
     saved: Tokens = field(default_factory=Tokens)
 
 
-@dataclass
+@dataclass(eq=False)
 class Metrics(Collector):
     counts: Counts
     link: ControlLink
