@@ -44,7 +44,8 @@ def embedder(
         )
 
     from likewise_embedder import server
-    from likewise_embedder.access import Access, Certificate
+    from likewise_embedder.access import Access
+    from likewise_protos.certificate import Certificate
 
     if prepare:
         server.prepare(model, verifier, device)

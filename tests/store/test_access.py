@@ -150,7 +150,7 @@ async def test_a_proxy_in_the_environment_is_not_used(new_index, connect, monkey
         ((), "0.0.0.0:0", "Set LIKEWISE_QDRANT_API_KEY"),
         ((), "localhost", "unix:/path or host:port"),
         (("--tls-cert", __file__), None, "Give both"),
-        (("--tls-cert", __file__, "--tls-key", __file__), None, "not a PEM certificate"),
+        (("--tls-cert", __file__, "--tls-key", __file__), None, "must be PEM files"),
     ],
 )
 def test_wrong_settings_stop_the_start_and_name_the_mend(new_index, arguments, listen, mend):

@@ -1,11 +1,9 @@
 """The index as a process: its socket, TLS, health service and signals."""
 
 import asyncio
-import logging
 import os
 import resource
 import signal
-import ssl
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -13,6 +11,7 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
 from likewise.errors import ConfigError
+from likewise_protos.certificate import Certificate
 from likewise_store.index.access import Gate
 from likewise_store.index.catalog import Catalog
 from likewise_store.index.service import Service
@@ -23,8 +22,6 @@ _OPTIONS = (
     ("grpc.http2.min_ping_interval_without_data_ms", 5000),
 )
 _LOCAL = ("unix:", "localhost:", "127.0.0.1:", "[::1]:")
-
-log = logging.getLogger(__name__)
 
 
 async def serve(data_dir: Path, listen: str, tls: tuple[Path, Path] | None, api_key: str | None) -> None:
@@ -47,7 +44,9 @@ async def serve(data_dir: Path, listen: str, tls: tuple[Path, Path] | None, api_
         await status.set("", health_pb2.HealthCheckResponse.SERVING)
         health_pb2_grpc.add_HealthServicer_to_server(status, server)
         try:
-            server.add_secure_port(listen, _credentials(*tls)) if tls else server.add_insecure_port(listen)
+            server.add_secure_port(listen, Certificate(*tls).for_grpc()) if tls else server.add_insecure_port(
+                listen
+            )
         except RuntimeError:
             raise ConfigError(
                 f"Cannot listen on {listen}: it is taken, or its folder is missing, or its path is too long."
@@ -59,32 +58,3 @@ async def serve(data_dir: Path, listen: str, tls: tuple[Path, Path] | None, api_
         await server.stop(grace=2)
         upkeep.cancel()
         await asyncio.wait([upkeep])
-
-
-def _credentials(cert: Path, key: Path) -> grpc.ServerCredentials:
-    """Credentials that follow the files: gRPC asks for news before every handshake."""
-    served: tuple[bytes, bytes] | None = None
-
-    def load() -> grpc.ServerCertificateConfiguration | None:
-        nonlocal served
-        pair = key.read_bytes(), cert.read_bytes()
-        if pair == served:
-            return None
-        # Halfway through a renewal the two files do not belong together.
-        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(cert, key, password=b"")
-        served = pair
-        return grpc.ssl_server_certificate_configuration([pair])
-
-    def renewed() -> grpc.ServerCertificateConfiguration | None:
-        try:
-            return load()
-        except OSError as error:
-            log.warning("Keeping the previous certificate: %s", error)
-            return None
-
-    try:
-        first = load()
-    except OSError as error:
-        raise ConfigError(f"{cert} and {key} are not a PEM certificate and its key: {error}") from None
-    assert first
-    return grpc.dynamic_ssl_server_credentials(first, renewed)  # type: ignore[arg-type]
