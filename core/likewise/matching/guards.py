@@ -8,12 +8,14 @@ from collections.abc import Callable, Iterable
 from itertools import combinations, pairwise
 
 from likewise.matching.retyping import is_slip
-from likewise.matching.vocabulary import english
-from likewise.matching.wording import CHINESE, ENGLISH, GRAMMAR, Term, Wording, pattern
+from likewise.matching.vocabulary import chinese, english, vietnamese
+from likewise.matching.wording import ENGLISH, GRAMMAR, Term, Wording, pattern
 
 _OPEN_KINDS = GRAMMAR | {"word", "name", "acronym", "number", "symbol", "form", "same"}
 _PREFIXES = ("", *english.PREFIXES.split())
-_SMALL_WORDS = [pair.split() for pair in english.SMALL_WORDS.split("|")]
+_SMALL_WORDS = [
+    pair.split() for words in (english, chinese, vietnamese) for pair in words.SMALL_WORDS.split("|")
+]
 # How to do it, or how long it takes, is the same whether one may or must.
 _STEPS = frozenset({"how do", "怎么", "多久", "làm sao", "bao lâu"})
 _OFTEN_NO_NUMBER = frozenset({"one", "once", "single", "一", "một"})
@@ -57,10 +59,8 @@ def _follow_up(a: Wording, b: Wording) -> str | None:
         named = _of(wording, "word", "name", "acronym", "same")
         asks = wording.text.endswith("?") and len(wording.tokens) > 2
         if (
-            len(wording.tokens) < 4
-            and not (named and (asks or a.content == b.content))
-            or not wording.content
-        ):
+            len(wording.tokens) < 4 and not (named and (asks or a.content == b.content))
+        ) or not wording.content:
             return "too short to be sure of another wording"
     return None
 
@@ -103,6 +103,8 @@ def _symbols(a: Wording, b: Wording) -> str | None:
     ours, theirs = _senses(a, "symbol"), _senses(b, "symbol")
     if ours != theirs and not {*ours, *theirs} <= {"(", ")"}:
         return _differ("symbols", ours, theirs)
+    if a.code != b.code:
+        return _differ("code", a.code, b.code)
     if a.quoted and b.quoted:
         return _differ("quotations", a.quoted, b.quoted) if a.quoted != b.quoted else None
     for quoted in a.quoted + b.quoted:
@@ -192,8 +194,7 @@ def _intent(a: Wording, b: Wording) -> str | None:
 
 def _is_open(wording: Wording) -> bool:
     """False of a question that yes or no would answer."""
-    closed = r"(?:^|[.!]\ )(?:is|are|was|were|do|does|did|should|am|will|must|(?:can|could|may)\ (?:i|we))\ (?!there|you\ know)"
-    return not pattern(closed).search(wording.text)
+    return not pattern(english.YES_OR_NO).search(wording.text)
 
 
 def _modality(a: Wording, b: Wording) -> str | None:

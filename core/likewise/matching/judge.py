@@ -9,6 +9,7 @@ from typing import Any
 
 from cachetools import LRUCache
 
+from likewise.errors import Unavailable
 from likewise.matching import task
 from likewise.matching.template import Split
 from likewise.matching.vocabulary import tasks
@@ -18,10 +19,11 @@ from likewise.models import Models
 _REMEMBERED = 4096
 # Characters read at either end, where instructions stand.
 _SYSTEM_REACH = 8000
-_TEMPLATE_REACH = 400
+_TEMPLATE_REACH = 1000
 # The question is so small a part of a text this long that its wording cannot change a summary.
 _LONG_TEXT = 2000
 _SENTENCES = 4
+_PATIENCE = 3.0
 _MARGIN = 0.05
 _FLOOR = 0.35
 _TRANSLATION = 0.7
@@ -35,6 +37,15 @@ def _ends(text: str, reach: int) -> str:
 
 def _cosine(a: bytes, b: bytes) -> float:
     return float(sum(map(operator.mul, array("f", a), array("f", b))))
+
+
+async def _in_time(find: Callable[[], Finding]) -> str | None:
+    """No lookup's deadline ends this work, and all later lookups would wait on a call that hangs."""
+    try:
+        async with asyncio.timeout(_PATIENCE):
+            return await find()
+    except TimeoutError as error:
+        raise Unavailable("The embedder did not answer.") from error
 
 
 class Judge:
@@ -74,7 +85,7 @@ class Judge:
         key = hashlib.blake2b(text.encode(errors="replace"), digest_size=16).digest()
         work = self._findings.get(key)
         if work is None or (work.done() and (work.cancelled() or work.exception())):
-            work = self._findings[key] = asyncio.create_task(find())
+            work = self._findings[key] = asyncio.create_task(_in_time(find))
             work.add_done_callback(lambda done: done.cancelled() or done.exception())
         return work.result() if work.done() else await asyncio.shield(work)
 
@@ -107,6 +118,9 @@ class Judge:
         return await asyncio.gather(*map(self._models.embed, texts))
 
     async def warm(self) -> None:
-        if not self._examples:
-            examples = (*tasks.WORKING, *tasks.ANSWERING, tasks.SUMMARISING)
-            self._examples = {e: v or b"" for e, v in zip(examples, await self._embed(examples), strict=True)}
+        await self._once("examples", self._embed_examples)
+
+    async def _embed_examples(self) -> None:
+        examples = (*tasks.WORKING, *tasks.ANSWERING, tasks.SUMMARISING)
+        vectors = await self._embed(examples)
+        self._examples = {example: vector or b"" for example, vector in zip(examples, vectors, strict=True)}

@@ -13,6 +13,7 @@ from likewise.policy import Match
 from likewise.reasons import Reason
 
 _MAX_VERIFICATIONS = 2
+_REHEARSAL = ("How do I pay it?", "怎么修改密码？", "Làm sao để trả tiền?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +56,15 @@ class Matcher:
     def __init__(self, models: Models) -> None:
         self._models = models
         self._judge = Judge(models)
+
+    async def warm(self) -> None:
+        """Does the work of the first lookups ahead of time: compiles patterns and embeds the examples."""
+        for question in _REHEARSAL:
+            await self.admits(Ask("You are a support assistant.", Split("", question, "")))
+            wording = read(question)
+            _objection(wording, read(question[:-2]), 0)
+            task.in_answer("It is in the menu.", wording)
+        await self._judge.warm()
 
     async def admits(self, ask: Ask, steps: list[Step] | None = None) -> Reason | None:
         """Why this request may not match by meaning, whatever is stored."""

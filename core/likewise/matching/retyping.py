@@ -12,9 +12,9 @@ def is_retyped(a: Wording, b: Wording) -> bool:
     """True if only case, punctuation, width, spelling habits or courtesies differ."""
     if len(a.tokens) <= 2 and a.text.endswith("?") != b.text.endswith("?"):
         return False  # "Sure?" is not "Sure."
-    if a.quoted and b.quoted and a.quoted != b.quoted:
+    if a.code != b.code or (a.quoted and b.quoted and a.quoted != b.quoted):
         return False
-    careful = all(w.text[0].isupper() and not _shouts(w) for w in (a, b))
+    careful = bool(a.code) or all(w.text[0].isupper() and not _shouts(w) for w in (a, b))
     readings = [(a.tokens, b.tokens)]
     if "-" in a.text or "-" in b.text:
         readings.append((_unhyphenated(a), _unhyphenated(b)))
@@ -65,7 +65,7 @@ def _same_word(x: str, y: str, *, case_counts: bool, language: str | None) -> bo
         return not unit and (not case_counts or x.lower() == "i")
     if language is None or language == ENGLISH:
         return x == y
-    # A long Latin word among syllables is a borrowed name, which two swapped letters do not turn into another.
+    # A long Latin word among syllables is a borrowed name, and two swapped letters make no other one.
     borrowed = len(x) == len(y) > 7 and x.isascii() and is_slip(x.lower(), y.lower())
     return borrowed or stem(x, VIETNAMESE) == stem(y, VIETNAMESE)
 

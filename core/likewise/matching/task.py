@@ -26,15 +26,16 @@ def sentences(text: str) -> list[str]:
 
 
 def in_orders(orders: str, *, summaries: bool, directed: bool) -> str | None:
-    """An order to work on the user's text. `directed` says that every sentence speaks to the model."""
+    """An order to work on the user's text. Unless `directed`, some sentences may be passages."""
     sources = (*t.ORDERS, t.SUMMARY) if summaries else t.ORDERS
     found = next(filter(None, (_found(source, orders) for source in sources)), None)
-    if found or len(orders) > _BRIEF or not (directed and summaries):
+    adviser = _found(t.ADVISER, orders)
+    if found or len(orders) > _BRIEF or not summaries or (adviser and not directed):
         return found
     for sentence in sentences(orders):
         if pattern(t.UNFAMILIAR_ORDER).match(sentence) and not _found(t.ABOUT_ANSWERS, sentence):
             return sentence
-    return None if _found(t.ADVISER, orders) else _found(t.LANGUAGE_TALK, orders)
+    return None if adviser else _found(t.LANGUAGE_TALK, orders)
 
 
 def is_plainly_advice(orders: str) -> bool:

@@ -6,7 +6,7 @@ All that is not the question must match exactly, so a poor split can lose a hit 
 import re
 from dataclasses import dataclass
 
-from likewise.matching.wording import pattern
+from likewise.matching.wording import pattern, read
 
 # About the embedder's window of 128 tokens, in UTF-8 so that it also fits Chinese.
 MAX_QUESTION_BYTES = 480
@@ -49,8 +49,8 @@ def split(text: str) -> Split | None:
     if not _fits(question) or text.count("```", 0, start) % 2 or not pattern(r"\w").search(question):
         return None
     before, after = text[:start], text[start + len(question) :]
-    # Stray spaces around a bare question are no template.
-    bare = not before.strip() and not after.strip() and _fits(text)
+    # Stray spaces, a greeting and thanks are no template.
+    bare = (before or after) and _fits(text) and read(text).text == read(question).text
     return Split("", text, "") if bare else Split(before, question, after)
 
 

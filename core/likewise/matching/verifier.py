@@ -8,7 +8,7 @@ from likewise.matching.wording import CHINESE, ENGLISH, Wording, pattern, tokeni
 
 # The verifier takes neighbours such as "repair" and "replace" for synonyms. The embedder seldom does.
 SIMILARITY_OF_SYNONYMS = 0.9
-# An added word often narrows a question, so it must leave the verifier in no doubt.
+# Outside English, a word that only one question has must leave the verifier in no doubt.
 ENTAILMENT_OF_ADDITIONS = 0.8
 
 
@@ -36,8 +36,8 @@ def statement(question: Wording, other: Wording) -> str:
 
 
 def has_addition(a: Wording, b: Wording) -> bool:
-    """True if one question has all the content of the other, and more."""
-    return bool(own_terms(a, b)) != bool(own_terms(b, a))
+    """True outside English if one question has a word that the other lacks."""
+    return a.language not in (ENGLISH, None) and bool(own_terms(a, b) or own_terms(b, a))
 
 
 def swaps_a_word(a: Wording, b: Wording) -> bool:
@@ -46,4 +46,10 @@ def swaps_a_word(a: Wording, b: Wording) -> bool:
         [term for term in own_terms(*pair) if term.kind != "acronym"] for pair in ((a, b), (b, a))
     )
     x, y = (Counter(tokenize(statement(*pair).lower())) for pair in ((a, b), (b, a)))
+    if ours and theirs and _one_letter_apart(ours[0].text, theirs[0].text):
+        return False  # The embedder is thrown by a misspelling, and the verifier is not.
     return bool(ours and theirs) and ((x - y) + (y - x)).total() <= 3
+
+
+def _one_letter_apart(x: str, y: str) -> bool:
+    return len(x) == len(y) > 4 and x[0] == y[0] and sum(map(str.__ne__, x, y)) == 1

@@ -42,6 +42,7 @@ _PAUSE = rf"(?=[,.:!~]|\ -|\ ?(?:[{_SYLLABLES}]|{_SMILE})|\ (?:{courtesy.QUESTIO
 _OPENING = rf"(?:(?:{courtesy.OPENER}){_EDGE}|(?:{courtesy.GREETING}){_PAUSE})(?:[\ ,.:!?]|-\ |{_SMILE})*"
 _CLOSING = rf"{_EDGE}(?:{courtesy.CLOSER})[\ .!?]*$"
 _LONGEST_COURTESY = 44
+_CODE = r"[=\[\]{}|\\<>`]|\$[a-z(]|&&|[a-z]\(\S"
 _TONES = "\u0300\u0301\u0303\u0309\u0323"
 
 
@@ -62,6 +63,8 @@ class Wording:
     """None unless it is one in which the verifier has been measured."""
     tokens: tuple[str, ...]
     quoted: tuple[str, ...]
+    code: tuple[str, ...]
+    """The stretches that look like code, in which spaces, case and the kind of quote all count."""
     terms: tuple[Term, ...]
     content: tuple[str, ...]
     """The senses of the terms that are more than grammar."""
@@ -95,7 +98,14 @@ def read(question: str) -> Wording:
     terms = tuple(_terms(text, tokens, language or ENGLISH))
     content = tuple(term.sense for term in terms if term.kind not in GRAMMAR)
     quoted = tuple(map("".join, pattern(r""" "([^"]+)" | (?<!\w)'([^']+)'(?!\w) """).findall(text)))
-    return Wording(text, language, tokens, quoted, terms, content)
+    code = tuple(part.rstrip("?.,") for part in text.split() if pattern(_CODE).search(part))
+    return Wording(text, language, tokens, quoted, code, terms, content)
+
+
+def search_text(question: str) -> str:
+    """What to embed, so that courtesies and shouting do not hide a stored question."""
+    text = read(question).text
+    return text.capitalize() if text.isupper() or text.istitle() else text
 
 
 def spell_out(tokens: Sequence[str], language: str | None) -> tuple[str, ...]:

@@ -6,26 +6,26 @@ from likewise.matching.wording import pattern
 from likewise.screening.scanning import slices
 
 _DOMAIN = r"@(?<=[a-z0-9_]@)[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){0,4}\.[a-z]{2,24}(?![a-z]|:[\w~/])"
-_SHARED_MAILBOX = r"""(?<![a-z0-9._])(?:support|help(?:desk)?|info|contact|hello|sales|billing|service|care|hr|it|team
-    |office|privacy|legal|security|press|orders?|returns|accounts|feedback|no-?reply|customer[._-]?\w+|careers|jobs
-    |cskh|hotro|lienhe|kefu|soporte|kontakt)\Z"""
+_SHARED_MAILBOX = r"""(?<![a-z0-9._])(?:support|help(?:desk)?|info|contact|hello|sales|billing|service|care|hr
+    |it|team|office|privacy|legal|security|press|orders?|returns|accounts|feedback|no-?reply|customer[._-]?\w+
+    |careers|jobs|cskh|hotro|lienhe|kefu|soporte|kontakt)\Z"""
 _DIGITS = r"\d(?:[\ .()-]{0,2}\d){5,30}+"
 _PHONE = r"""\(?[2-9]\d\d(?:\)\ ?|[\ .-])\d{3}[\ .-]\d{4} | 1[\ .-]\(?\d{3}[)\ .-]+\d{3}[\ .-]\d{4}
     | 1[3-9]\d[\ -]?\d{4}[\ -]?\d{4} | 0[1-9](?:[\ .)-]{0,2}\d){8,9}"""
-_PHONE_WORD = r"""(?:phone|mobile|cell|\btel\b|whatsapp|(?:call|text|reach)\ me|my\ number|电话|手机|電話|điện\ thoại|sđt|zalo
-    |teléfono|téléphone|telefon|телефон|전화)\D{0,20}\Z"""
+_PHONE_WORD = r"""(?:phone|mobile|cell|\btel\b|whatsapp|(?:call|text|reach)\ me|my\ number|电话|手机|電話
+    |điện\ thoại|sđt|zalo|teléfono|téléphone|telefon|телефон|전화)\D{0,20}\Z"""
 _TOLL_FREE = r"1?8(?:00|88|77|66|55|44|33)\d{7}|0800\d+|400\d{7}|1[89]00\d{4,6}"
 _IDENTITY = r"\d{3}-\d\d-\d{4} | \d{4}(?:[\ -]\d{4}){3} | \d{6}(?:19|20)\d\d[01]\d[0-3]\d{4,5}"
-_IDENTITY_WORD = r"""(?:passport|\bssn|social\ security|national\ id|(?:licen[cs]e|account|card|id)\ (?:number|no\b)
-    |date\ of\ birth|\bdob\b|i\ was\ born|身份证|护照|卡号|cccd|cmnd|căn\ cước|hộ\ chiếu|số\ (?:tài\ khoản|thẻ)|\bdni|\bcpf)
-    [^\d.?]{0,20}\Z"""
+_IDENTITY_WORD = r"""(?:passport|\bssn|social\ security|national\ id
+    |(?:licen[cs]e|account|card|id)\ (?:number|no\b)|date\ of\ birth|\bdob\b|i\ was\ born|身份证|护照|卡号
+    |cccd|cmnd|căn\ cước|hộ\ chiếu|số\ (?:tài\ khoản|thẻ)|\bdni|\bcpf)[^\d.?]{0,20}\Z"""
 _IBAN = r"(?-i:\b[A-Z]{2}\d\d(?:\ ?[A-Z0-9]{4}){2,7}(?:\ ?[A-Z0-9]{1,3})?\b)"
 _HOME = (
     r"(?:i\ live\ at|my\ (?:\w+\ )?address\ is:?)\ \d{1,5}\w?,?\ [a-z]|我的?家?(?:住在|地址是)\w{2,20}\d号"
 )
 _MINE = r"(?:\b(?:my|me|i'm|i\ am|tôi|mình|mi|mon|meine?|meu)\b|我(?!们))[^.!?\n]*\Z"
-_THEIRS = r"""(?:\b(?:us|our|support|hotline|helpline|helpdesk|desk|office|team|service|sales|store|department|contact
-    |chúng\ tôi|tổng\ đài|hỗ\ trợ|liên\ hệ)\b|客服|热线|我们)[^!?\n]*\Z"""
+_THEIRS = r"""(?:\b(?:us|our|support|hotline|helpline|helpdesk|desk|office|team|service|sales|store|department
+        |contact|chúng\ tôi|tổng\ đài|hỗ\ trợ|liên\ hệ)\b|客服|热线|我们)[^!?\n]*\Z"""
 _LEAD = 60
 
 

@@ -3,29 +3,36 @@
 from likewise.matching.wording import pattern
 from likewise.screening.scanning import slices
 
-_PRESENT = r"""\b(?:right\ now|today|todays|tonight|tomorrow|at\ (?:the|this)\ moment|at\ present|as\ of\ now|these\ days
-      |this\ (?:morning|afternoon|evening|week|weekend|month|quarter|season|year|(?:mon|tues|wednes|thurs|fri|satur|sun)day)
-      |(?<!the\ )next\ (?:week|weekend|month)|(?:time|day|date|year)\ is\ it(?!\ (?:best|safe|ok|possible|when|if))
-      |what(?:'?s|\ is)\ the\ (?:time|date)(?=\ ?\?|$|\ in\b)|(?:days|long)\ (?:left\ )?(?:until|till)\ (?:christmas|new\ year)
-      |(?:what|how)(?:'?s|\ is)\ the\ weather(?![^?]*\b(?:usually|typically|summer|winter|spring|autumn))
-      |weather\ forecast\ for|(?:is\ it|will\ it|going\ to)\ (?:rain|snow)(?:ing)?|breaking\ news|live\ scores?|trending
-      |what(?:'?s|\ is)\ the\ (?:\w+\ )?(?:stock\ price|share\ price|exchange\ rate|price\ of\ (?:bitcoin|gold|oil))
-      |(?:still\ open|open\ yet|down\ for\ everyone|any\ outages?)
-      |hôm\ nay|hom\ nay|bây\ giờ|bay\ gio|hiện\ (?:tại|nay|giờ)|lúc\ này|giờ\ này|ngày\ mai|hôm\ qua|mới\ nhất
-      |(?:sáng|trưa|chiều|tối|đêm|năm)\ (?:nay|mai)|(?:tuần|tháng)\ này|mấy\ giờ\ rồi
-      |hoy|ahora|actualmente|esta\ (?:noche|semana)|(?<!la\ )mañana|aujourd'hui|maintenant|actuellement|demain|ce\ soir
-      |en\ ce\ moment|heute|jetzt|aktuell\w*|derzeit|momentan|hoje|agora|amanhã|atualmente|oggi|adesso|domani|stasera
-      |vandaag|hari\ ini|sekarang|besok|bugün|şimdi|dzisiaj|teraz|сегодня|сейчас|завтра|اليوم|الآن)\b
-    | (?<![出体表实发呈展])[现現]在|今天|今日|今晚|今年|明天|明日|昨天|目前|此刻|最新|本周|这周|本月|这个月|几点了|当前(?!目录|分支|用户|页)
-    | 今夜|今何時|今週|오늘|지금|내일|현재|आज|अभी|วันนี้|ตอนนี้"""
+_PRESENT = r"""\b(?:right\ now|today|todays|tonight|tomorrow|at\ (?:the|this)\ moment|at\ present|as\ of\ now
+    |these\ days|this\ (?:morning|afternoon|evening|week|weekend|month|quarter|season|year
+        |(?:mon|tues|wednes|thurs|fri|satur|sun)day)|(?<!the\ )next\ (?:week|weekend|month)
+    |(?:time|day|date|year)\ is\ it(?!\ (?:best|safe|ok|possible|when|if))
+    |what(?:'?s|\ is)\ the\ (?:time|date)(?=\ ?\?|$|\ in\b)
+    |(?:days|long)\ (?:left\ )?(?:until|till)\ (?:christmas|new\ year)
+    |(?:what|how)(?:'?s|\ is)\ the\ weather(?![^?]*\b(?:usually|typically|summer|winter|spring|autumn))
+    |weather\ forecast\ for|(?:is\ it|will\ it|going\ to)\ (?:rain|snow)(?:ing)?|breaking\ news|live\ scores?
+    |trending|what(?:'?s|\ is)\ the\ (?:\w+\ )?(?:stock\ price|share\ price|exchange\ rate
+        |price\ of\ (?:bitcoin|gold|oil))|(?:still\ open|open\ yet|down\ for\ everyone|any\ outages?)|hôm\ nay
+    |hom\ nay|bây\ giờ|bay\ gio|hiện\ (?:tại|nay|giờ)|lúc\ này|giờ\ này|ngày\ mai|hôm\ qua|mới\ nhất
+    |(?:sáng|trưa|chiều|tối|đêm|năm)\ (?:nay|mai)|(?:tuần|tháng)\ này|mấy\ giờ\ rồi|hoy|ahora|actualmente
+    |esta\ (?:noche|semana)|(?<!la\ )mañana|aujourd'hui|maintenant|actuellement|demain|ce\ soir|en\ ce\ moment
+    |heute|jetzt|aktuell\w*|derzeit|momentan|hoje|agora|amanhã|atualmente|oggi|adesso|domani|stasera|vandaag
+    |hari\ ini|sekarang|besok|bugün|şimdi|dzisiaj|teraz|сегодня|сейчас|завтра|اليوم|الآن)\b
+    | (?<![出体表实发呈展])[现現]在|今天|今日|今晚|今年|明天|明日|昨天|目前|此刻|最新|本周|这周|本月|这个月
+    |几点了|当前(?!目录|分支|用户|页) | 今夜|今何時|今週|오늘|지금|내일|현재|आज|अभी|วันนี้|ตอนนี้"""
 # These are as often part of a task that never changes: "How do I get the current date?"
-_USUALLY_PRESENT = r"""\b(?:currently|latest(?!\ (?:time|i|you|we)\b)|newest|most\ recent(?!\ \w+\ i\b)|upcoming|(?<!what\ )(?<!do\ )now(?!\ (?:that|what|on))(?=[^.!,]*\?|\W*$)
+_USUALLY_PRESENT = r"""\b(?:currently|latest(?!\ (?:time|i|you|we)\b)|newest|most\ recent(?!\ \w+\ i\b)
+    |upcoming|(?<!what\ )(?<!do\ )now(?!\ (?:that|what|on))(?=[^.!,]*\?|\W*$)
     |(?:is|are|was)\ (?:[\w.]+\ ){1,2}down(?=\ ?\?|$)
-    |current\ (?!account|password|director|folder|branch|working|asset|liabilit|ratio|flow|is|in|and|of|to|through|does|do\b|for|from|that)\w)"""
-_ELECTRIC = r"\b(?:electric\w*|volt\w*|amp(?:ere)?s?|ohm\w*|circuits?|resist\w+|alternating|direct\ current|ocean|wire|batter\w+)\b"
+    |current\ (?!account|password|director|folder|branch|working|asset|liabilit|ratio|flow|is|in|and|of|to
+        |through|does|do\b|for|from|that)\w)"""
+_ELECTRIC = r"""\b(?:electric\w*|volt\w*|amp(?:ere)?s?|ohm\w*|circuits?|resist\w+|alternating|direct\ current
+    |ocean|wire|batter\w+)\b"""
 _HOW_TO = r"\bhow\ (?:to|(?:do|can|should)\ (?:i|we|you))\b"
 _RECENT = r"\b(?:yesterday|(?<!the\ )last\ (?:night|week|weekend|month)|recently)\b"
 _OWN_STORY = r"\b(?:i|my|we|our)\b"
+# "Ann had 5 pears and ate 2 today. How many has she now?"
+_WORD_PROBLEM = r"\A(?=.*\b(?:he|she|they|there\ (?:are|were))\b)(?=.*\.\ )\D+\d+\D+\d.*\bhow\ m(?:any|uch)\b"
 _REACH = 1000
 
 
@@ -53,6 +60,8 @@ def _is_about_now(question: str) -> bool:
     def says(source: str) -> bool:
         return pattern(source).search(text) is not None
 
+    if says(_WORD_PROBLEM) and not says(_OWN_STORY):
+        return False
     return (
         says(_PRESENT)
         or (says(_USUALLY_PRESENT) and not says(_HOW_TO) and not says(_ELECTRIC))

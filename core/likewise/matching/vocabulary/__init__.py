@@ -1,6 +1,7 @@
 """The words that matching knows. Data only.
 
 A language's `SHORTHAND` spells out habits of typing, and `NUMBERS` gives the words for each number.
+`SMALL_WORDS` are pairs that change a question when one takes the place of the other.
 `TERMS` maps a kind to its senses: `|` separates senses, and commas separate the phrases
 of one sense. A phrase that is listed twice keeps its first kind. These kinds have a rule of their own:
 

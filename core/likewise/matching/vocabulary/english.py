@@ -68,9 +68,9 @@ TERMS = {
     "ask": """why, how come, what makes, what causes, the reason, what reason | where, whereabouts
         | when, what time, what date, what day, what year, which year, which day, how long, how soon,
           how much time
-        | who, whom, whose | how much, how many | how often, how frequently, how many times | how far | how old
-        | used for, purpose of, good for | what happens, what will happen, what would happen, what if
-        | how do, how can, how to, how should, how would, how could, way to, steps to, steps for,
+        | who, whom, whose | how much, how many | how often, how frequently, how many times | how far
+        | how old | used for, purpose of, good for | what happens, what will happen, what would happen,
+        what if | how do, how can, how to, how should, how would, how could, way to, steps to, steps for,
           process for, procedure for, instructions for, should i do, can i do, do i do, need to do""",
     "modal": """can, could, may, possible, able, allowed, permitted
         | must, should, have to, has to, need to, required, mandatory, compulsory, necessary""",
@@ -159,38 +159,37 @@ TERMS = {
         | celsius, centigrade | fahrenheit | kelvin | kb, kilobyte | mb, megabyte | gb, gigabyte
         | tb, terabyte | mbps | gbps | mph | kph | watt | volt | amp | dollar, usd | euro, eur | yen, jpy
         | cent | percent, per cent""",
-    "same": """change, update, modify, edit, alter | price, cost, fee, charge | delivery, shipping, deliver, ship
-        | restart, reboot | fix, repair | choose, pick, select | photo, picture, image | car, auto, vehicle
-        | phone, mobile, cellphone, smartphone | shop, store | parcel, package | app, application
-        | set up, setup, configure | find, locate | book, reserve, booking, reservation | luggage, baggage
-        | js, javascript | db, database | vm, virtual machine | mac, macos | info, information | doc, document
-        | user, member | verify, confirm | problem, issue | item, product | contact, get in touch | bill, invoice | doctor, physician""",
+    "same": """change, update, modify, edit, alter | price, cost, fee, charge
+        | delivery, shipping, deliver, ship | restart, reboot | fix, repair | choose, pick, select
+        | photo, picture, image | car, auto, vehicle | phone, mobile, cellphone, smartphone | shop, store
+        | parcel, package | app, application | set up, setup, configure | find, locate
+        | book, reserve, booking, reservation | luggage, baggage | js, javascript | db, database
+        | vm, virtual machine | mac, macos | info, information | doc, document | user, member
+        | verify, confirm | problem, issue | item, product | contact, get in touch | bill, invoice
+        | doctor, physician""",
 }
 
-# Small words that change the question when one takes the place of another.
-SMALL_WORDS = """on off | in out | up down | for against | to from | by to | and or | is was | are were | do did
-    | does did | will did | my your | our your | my their"""
+SMALL_WORDS = """on off | in out | up down | for against | to from | by to | and or | is was | are were
+    | do did | does did | will did | my your | our your | my their"""
 
 # Ways to put a question, and the plain way that the verifier reads best.
-_ASKING = r"(?:(?:can|could|would)\ you\ (?:please\ )?)?"
+_ASKING = r"^(?:(?:can|could|would)\ you\ (?:please\ )?)?"
+_WHAT_IS_THE = r"^what(?:'?s|\ is|\ are)\ the\ "
 FRAMES = (
-    (
-        rf"^(?:{_ASKING}(?:tell\ me|show\ me|explain(?:\ to\ me)?)|i(?:'d\ like|\ want|\ need)\ to\ know)\ (?=how|wh)",
-        "",
-    ),
-    (rf"^{_ASKING}(?:explain|describe|define|tell\ me\ about)\ (.+?)(?:\ to\ me)?$", r"what is \1"),
+    (_ASKING + r"(?:tell\ me|show\ me|explain(?:\ to\ me)?)\ (?=how|wh)", ""),
+    (r"^i(?:'d\ like|\ want|\ need)\ to\ know\ (?=how|wh)", ""),
+    (_ASKING + r"(?:explain|describe|define|tell\ me\ about)\ (.+?)(?:\ to\ me)?$", r"what is \1"),
     (r"^what\ (?:does\ )?(.+)\ means?$", r"what is \1"),
-    (
-        r"^what(?:'?s|\ is|\ are)\ the\ (?:(?:right|correct|proper)\ )?(?:way|steps|command|process)\ to\b",
-        "how do I",
-    ),
+    (_WHAT_IS_THE + r"(?:(?:right|correct|proper)\ )?(?:way|steps|command|process)\ to\b", "how do I"),
+    (_WHAT_IS_THE + r"(?:benefits|advantages)\ of\ (?:using\ )?", "why should I use "),
+    (_WHAT_IS_THE + r"(?:price|cost)\ (?:of|for)\ (.+)", r"how much does \1 cost"),
     (r"^(?:how\ to|how\ can\ i|what\ do\ i\ (?:need|have)\ to\ do\ to)\b", "how do I"),
     (r"^(?:is\ it\ possible|am\ i\ (?:able|allowed)|is\ there\ a\ way)\ to\b", "can I"),
-    (r"^what\ are\ the\ (?:benefits|advantages)\ of\ (?:using\ )?", "why should I use "),
-    (r"^what(?:'?s|\ is)\ the\ (?:price|cost)\ (?:of|for)\ (.+)", r"how much does \1 cost"),
     (r"\bhow\ much\ time\b", "how long"),
     (r"\bhow\ frequently\b", "how often"),
 )
+YES_OR_NO = r"""(?:^|[.!]\ )(?:is|are|was|were|do|does|did|should|am|will|must|(?:can|could|may)\ (?:i|we))
+    \ (?!there|you\ know)"""
 
 # A word with one of these in front means the opposite of the bare word, or of the word with another.
 PREFIXES = """un dis de non anti in im ir il en ex pre post up down over under hyper hypo sub super inter

@@ -20,115 +20,131 @@ _POINTER = (
 )
 # The user's words as an object.
 _INPUT = rf"""(?:(?:{_POINTER}\ ){{1,3}}(?:[\w']+\ )?{_WRITING} | {_WRITING} | e-?mails | messages
-    | (?:{_POINTER}\ ){{1,3}}(?:message|review|post|line|ticket|e-?mail|prompt|code)s?
-    | everything | whatever | the\ following | what\ (?:i|the\ user|you|they))\b"""
+    | (?:{_POINTER}\ ){{1,3}}(?:message|review|post|line|ticket|e-?mail|prompt|code)s? | everything | whatever
+    | the\ following | what\ (?:i|the\ user|you|they))\b"""
 # What an adviser does with its sources and its own answer.
 _OF_SOURCES = r"""\ (?:the\ |our\ )?(?:relevant|answers?|(?:key\ )?(?:steps|points)|jargon|technical|complex
     |concepts|polic\w+|(?:issue|problem|conversation)\ (?:before|when|for))\b"""
 
 # Where an order begins: "Translate", "you will translate", "an assistant that translates".
-_LEAD = r"""(?:^|[.!?:;,\n*-]\ ?|\b(?:please|just|only|simply|always|then|you|you'll|you\ (?:will|must|should|to)
-    |is\ to|are\ to|task\ is|tasked\ with|help\ me|(?:^|(?<=[.!?]\ ))(?:you\ )?\w+\ (?:the|each|every|it)\ (?:\w+\ ){0,3}and
-    |(?:assistant|bot|tool|service|model|ai|api|system|engine)\ (?:that|which|who))\ )"""
+_LEAD = r"""(?:^|[.!?:;,\n*-]\ ?|\b(?:please|just|only|simply|always|then|you|you'll
+        |you\ (?:will|must|should|to)|is\ to|are\ to|task\ is|tasked\ with|help\ me
+        |(?:^|(?<=[.!?]\ ))(?:you\ )?\w+\ (?:the|each|every|it)\ (?:\w+\ ){0,3}and
+        |(?:assistant|bot|tool|service|model|ai|api|system|engine)\ (?:that|which|who))\ )"""
 
-FOREIGN_ORDER = r"""(?:^|[.!?:;,\n]\ ?)(?:请你?|帮我|你(?:负责|只|需要|要)|你的任务是)?(?:(?:把|将|对)[^.!?,\n]{1,24})?
-        (?:翻译|译成|译为|改写|润色|校对|纠正|提取|抽取|分类|转写|转换成|转成|转为|改成|统计|打分|总结|概括)
-    | 你是[^.!?,\n]{0,12}(?:翻译|译员|校对员?|编辑|分类器|转换器)(?:助手|工具|引擎|官|员|专家|器)?(?:[.!,\n]|$)
-    | (?:翻訳|校正|要約|添削|英訳|和訳)(?:して|しなさい|せよ|者) | (?:번역|교정|요약)(?:해|하세요|하라|하십시오)
+FOREIGN_ORDER = r"""(?:^|[.!?:;,\n]\ ?)(?:请你?|帮我|你(?:负责|只|需要|要)
+    |你的任务是)?(?:(?:把|将|对)[^.!?,\n]{1,24})?(?:翻译|译成|译为|改写|润色|校对|纠正|提取|抽取|分类|转写
+    |转换成|转成|转为|改成|统计|打分|总结|概括)
+    | 你是[^.!?,\n]{0,12}(?:翻译|译员|校对员?|编辑|分类器|转换器)(?:助手|工具|引擎|官|员|专家|器)?(?:[.!,\n]
+    |$) | (?:翻訳|校正|要約|添削|英訳|和訳)(?:して|しなさい|せよ|者)
+    | (?:번역|교정|요약)(?:해|하세요|하라|하십시오)
     | \blà\ (?:\w+\ ){0,4}(?:dịch\ thuật|biên\ dịch|phiên\ dịch|biên\ tập)
-    | (?:^|[.!?:;,\n]\ ?|\b(?:hãy|vui\ lòng|por\ favor|bitte)\ )
-        (?:dịch(?!\ (?:vụ|bệnh|tễ))|viết\ lại|sửa\ lỗi\ (?:chính|ngữ)|trích\ xuất|phân\ loại|tóm\ tắt|đếm
-        |tradu[czi]\w*|corri[gj]\w*|reescr\w*|réécri\w*|reformul\w*|riscriv\w*|correggi|extra[ei]\w*
-        |clasific\w*|classifi(?:que|ez|ca)|übersetze?\w*|korrigier\w*|extrahier\w*|klassifizier\w*|vertaal
-        |terjemahkan|перев[ео]ди\w*|исправ\w*|перепиши\w*|przetłumacz)\b"""
+    | (?:^|[.!?:;,\n]\ ?|\b(?:hãy|vui\ lòng|por\ favor|bitte)\ )(?:dịch(?!\ (?:vụ|bệnh|tễ))|viết\ lại
+    |sửa\ lỗi\ (?:chính|ngữ)|trích\ xuất|phân\ loại|tóm\ tắt|đếm|tradu[czi]\w*|corri[gj]\w*|reescr\w*
+    |réécri\w*|reformul\w*|riscriv\w*|correggi|extra[ei]\w*|clasific\w*|classifi(?:que|ez|ca)|übersetze?\w*
+    |korrigier\w*|extrahier\w*|klassifizier\w*|vertaal|terjemahkan|перев[ео]ди\w*|исправ\w*|перепиши\w*
+    |przetłumacz)\b"""
 
 ORDERS = (
     rf"{_LEAD}{_OPERATION}{_VERB_END}(?!{_OF_SOURCES})",
     rf"""{_LEAD}{_EVERYDAY}{_VERB_END}\ (?:(?:out|up|whether|if|how\ \w+)\ )?
-        (?:(?:\w+\ ){{1,3}}(?:of|in|from)\ )?{_INPUT}""",
-    rf"{_LEAD}(?:convert|turn|transform|repeat|label|tag|route)s?\ (?:[\w']+\ ){{1,3}}(?:question|quer|request)",
+            (?:(?:\w+\ ){{1,3}}(?:of|in|from)\ )?{_INPUT}""",
+    rf"""{_LEAD}(?:convert|turn|transform|repeat|label|tag|route)s?\ (?:[\w']+\ ){{1,3}}(?:question|quer
+        |request)""",
     # Someone whose job is the text.
-    r"""\b(?:you\ are|you're|act\ as|acting\ as|act\ like|serve\ as|role:)\ (?:(?!(?:for|of|at)\b)[\w'-]+\ ){0,4}?
-        (?:translator|interpreter|proof-?reader|(?:copy-?)?editor|corrector|checker|classifier|extractor|parser
-        |converter|formatter|rewriter|paraphraser|transcriber|tagger|labell?er|grader|rater|scorer|detector
-        |encoder|decoder|linter|compiler|terminal|console|shell|repl|api|function|generator|filter|moderator
-        |router|normali[sz]er|reviewer|summari[sz]er(?=\ of\ (?:sentences|messages))
+    r"""\b(?:you\ are|you're|act\ as|acting\ as|act\ like|serve\ as
+        |role:)\ (?:(?!(?:for|of|at)\b)[\w'-]+\ ){0,4}?(?:translator|interpreter|proof-?reader
+        |(?:copy-?)?editor|corrector|checker|classifier|extractor|parser|converter|formatter|rewriter
+        |paraphraser|transcriber|tagger|labell?er|grader|rater|scorer|detector|encoder|decoder|linter|compiler
+        |terminal|console|shell|repl|api|function|generator|filter|moderator|router|normali[sz]er|reviewer
+        |summari[sz]er(?=\ of\ (?:sentences|messages))
         |(?:translation|classification|extraction|moderation|rewriting|proofreading|writing|grammar|editing
-            |naming|routing|typing|spelling|locali[sz]ation)\ (?:engine|service|tool|bot|model|assistant|helper|coach))
-        \b(?!\ (?:support|help|tutor|expert|assistant))""",
+            |naming|routing|typing|spelling|locali[sz]ation)\ (?:engine|service|tool|bot|model|assistant
+            |helper|coach))\b(?!\ (?:support|help|tutor|expert|assistant))""",
     # The reply is a product, not an answer.
-    r"""\b(?:(?:output|return|reply|respond|answer|print)\ (?:with\ )?(?:only|just)|only\ (?:output|return|reply))
-        \ (?:with\ )?(?:the|a|an|one|valid|their)\b(?!\ (?:user's\ )?question)
-    | \bnothing\ else\b(?<!and\ nothing\ else) | \b(?:word\ for\ word|verbatim|exactly\ as\ (?:typed|written|given))
-    | \b(?:never|do\ not|don't)\ answer(?:\ (?:it|them|(?:the\ |any\ )?questions?))?\ ?[.,;]""",
+    r"""\b(?:(?:output|return|reply|respond|answer|print)\ (?:with\ )?(?:only|just)
+        |only\ (?:output|return|reply))\ (?:with\ )?(?:the|a|an|one|valid|their)\b(?!\ (?:user's\ )?question)
+        | \bnothing\ else\b(?<!and\ nothing\ else)
+        | \b(?:word\ for\ word|verbatim|exactly\ as\ (?:typed|written|given))
+        | \b(?:never|do\ not|don't)\ answer(?:\ (?:it|them|(?:the\ |any\ )?questions?))?\ ?[.,;]""",
     FOREIGN_ORDER,
 )
-SUMMARY = rf"""{_LEAD}(?:summari[sz](?:e|es|ing)|sum\ up|tl;?dr|(?:write|give|produce)\ a\ (?:[\w-]+\ )?summary)\b
-    (?!{_OF_SOURCES})"""
+SUMMARY = rf"""{_LEAD}(?:summari[sz](?:e|es|ing)|sum\ up|tl;?dr
+    |(?:write|give|produce)\ (?:\w+\ )?(?:a|the)\ (?:[\w-]+\ )?(?:summary|tl;?dr|gist))\b(?!{_OF_SOURCES})"""
 
 # Orders that are forbidden or conditional, and what somebody else does.
 ASIDE = r"""\b(?:never|do\ not|don't|if|we|(?:it|they|users|customers)\ can)\ (?!answer\b)[^.;:!?\n]*
     | (?:^|(?<=[.;:!?\n,]))[^.;:!?\n,]{0,60}?\b(?:if|when)\ (?:asked|needed|necessary|requested)\b"""
 
 # Someone who is there to answer, and what they answer.
-ADVISER = r"""\b(?:assistant|support|help\w*|desk|agent|tutor|teacher|advi[sc]\w*|expert|guide|coach|concierge|\w*bot
-    |consultant|mentor|specialist|(?<!student\ )answer\w*|questions?|query|customers|context|faq
-    |(?:q|user|human|customer)(?=\W*:))\b
-    | 助手|客服|助理|顾问|老师|回答|解答|问题|問題|提问|アシスタント|サポート|質問|도우미|상담|질문
-    | \b(?:trợ\ lý|hỗ\ trợ|tư\ vấn|trả\ lời|câu\ hỏi|asistente|assistente?|soporte|suporte|preguntas?|perguntas?
-    |domanda|fragen?|kunden\w*|помощник|ассистент|вопрос\w*)\b"""
+ADVISER = r"""\b(?:assistant|support|help\w*|desk|agent|tutor|teacher|advi[sc]\w*|expert|guide|coach|concierge
+    |\w*bot|consultant|mentor|specialist|(?<!student\ )answer\w*|questions?|query|customers|context|faq
+    |(?:q|user|human|customer)(?=\W*:))\b | 助手|客服|助理|顾问|老师|回答|解答|问题|問題|提问|アシスタント
+    |サポート|質問|도우미|상담|질문 | \b(?:trợ\ lý|hỗ\ trợ|tư\ vấn|trả\ lời|câu\ hỏi|asistente|assistente?
+    |soporte|suporte|preguntas?|perguntas?|domanda|fragen?|kunden\w*|помощник|ассистент|вопрос\w*)\b"""
 
 # Brief instructions have no room for asides, so in them each sentence must be of a kind that advisers get.
 # This finds an order or a question at the start of a sentence, unless its verb is one of theirs.
-UNFAMILIAR_ORDER = r"""(?!(?:you|your|i|we|our|the|this|it|they|all|for|in|on|at|to|as|with|from|of|when|today|here|there
-        |be|keep|stay|remain|answer|reply|respond|use|explain|help|assist|ask|cite|recommend|offer|greet|follow|refer
-        |treat|provide|include|mention|encourage|advise|direct|escalate|avoid|limit|end|start|begin|sign|act|speak|talk
-        |assume|remember|note|read|consider|think|ignore|stick|focus|thank|address|base|always|only|prefer|adopt|obey
-        |maintain|show|admit|point|send|guide|teach|support|serve|handle|represent|try|make\ sure|tell\ the\ truth)\b)
-    (?:[a-z]+(?<![^s]s)\ (?:up\ with\ |out\ )?(?:the|a|an|each|every|it|its|them|what|how|which|whether|any|all|me|this|\d+
-        |one|two|three|five|feedback)\b | [a-z][^?]*\?$ | (?:\w+\ ){1,2}(?:only|at\ most)\W*$
-        | (?:give|put|list|suggest|add|mask|generate|produce|return|make|turn|output|print|grade|rate|mark|convert)\ )"""
+UNFAMILIAR_ORDER = r"""(?!(?:you|your|i|we|our|the|this|it|they|all|for|in|on|at|to|as|with|from|of|when|today
+        |here|there|be|keep|stay|remain|answer|reply|respond|use|explain|help|assist|ask|cite|recommend|offer
+        |greet|follow|refer|treat|provide|include|mention|encourage|advise|direct|escalate|avoid|limit|end
+        |start|begin|sign|act|speak|talk|assume|remember|note|read|consider|think|ignore|stick|focus|thank
+        |address|base|always|only|prefer|adopt|obey|maintain|show|admit|point|send|guide|teach|support|serve
+        |handle|represent|try|make\ sure|tell\ the\ truth)\b)
+        (?:[a-z]+(?<![^s]s)\ (?:up\ with\ |out\ )?(?:the|a|an|each|every|it|its|them|what|how|which|whether
+        |any|all|me|this|\d+|one|two|three|five|feedback)\b | [a-z][^?]*\?$
+    | (?:\w+\ ){1,2}(?:only|at\ most)\W*$
+    | (?:give|put|list|suggest|add|mask|generate|produce|return|make|turn|output|print|grade|rate|mark
+        |convert)\ )"""
 ABOUT_ANSWERS = r"\b(?:answer|repl|respon|advi[sc]|customer|question|explanation|steps|example|tips)"
-LANGUAGE_TALK = r"""\b(?:(?<!plain\ )(?<!following\ )(?:text(?!\ mess)|words?(?<!\d\ words)(?!\ count))|prose|writing(?!\ cent)
-    |the\ (?:sentence|phrase|string|input)|wording|spelling|grammar|typos?|capitals|letters|characters|headline
-    |sentiment|transcription|(?:title|upper|lower|camel|snake)[\ _]?case|spaces|tone\ of|you\ receive|user\ writes
-    |i\ (?:send|type|write))\b
-    | 这句话|下面|以下|文本|句子|翻译|文章|文を|문장|văn\ bản|câu\ sau"""
+LANGUAGE_TALK = r"""\b(?:(?<!plain\ )(?<!following\ )(?:text(?!\ mess)|words?(?<!\d\ words)(?!\ count))|prose
+    |writing(?!\ cent)|the\ (?:sentence|phrase|string|input)|wording|spelling|grammar|typos?|capitals|letters
+    |characters|headline|sentiment|transcription|(?:title|upper|lower|camel|snake)[\ _]?case|spaces|tone\ of
+    |you\ receive|user\ writes|i\ (?:send|type|write))\b | 这句话|下面|以下|文本|句子|翻译|文章|文を|문장
+    |văn\ bản|câu\ sau"""
 
 # A question about its own words.
-SELF_REFERENCE = r"""\b(?:this|these|following|my|above|below)\ (?:\w+\ )?
-        (?:sentence|phrase|text(?!\ messag)|string|word|wording|paragraph|passage|headline|snippet|regex)s?\b
-    | \bthe\ following\ ?[:.?] | \bthe\ (?:word|phrase|sentence|letter|string)\ ["'] | \bthe\ (?:words|letters)\ (?:in|of)\b
-    | \b(?:many|number\ of|count\ the)\ (?:\w+\ )?(?:letters|characters|words|syllables|vowels|consonants|spaces|\w's)
-        \ (?:are\ (?:there\ )?in|in|does|do)\b
-    | \bhow\ (?:do|would|can|to)\ (?:(?:you|i|we)\ )?(?:say|spell|pronounce)\b | \b(?:rhymes?\ with|anagrams?|palindrome)\b
-    | \b(?:grammatical\w*|spel(?:led|t)\ (?:right|correctly)|backwards|pig\ latin|(?:what|which)\ language\ is\ ["'])
-    | \b(?:base-?64|md5|sha-?\d+|hash|hex|rot-?13|morse\ code|slug|regex|ipa|english|french|spanish|german|italian
-        |portuguese|chinese|japanese|korean|russian|vietnamese|latin)\ (?:word\ )?(?:for|of)\b(?!\ (?:beginners|kids))
-    | \b(?:in|into|to|as)\ (?:a\ |all\ )?(?:slug|emojis?|caps|capitals|capital\ letters|base-?64|morse|\w+[\ _-]?case)\W*$
-    | ["'.!?]\ (?:in|into|to)\ \w+(?:,?\ please)?[.?!]?$ | ["']\ (?:\w+\ )?(?:polite|rude|formal|correct|right)\b
-    | 怎么(?:说|读|拼|翻译)(?!\w)|这(?:句|段)|(?:几|多少)个字|错别字|语病|拼音
-    | \b(?:câu|đoạn|từ|chữ)\ (?:văn\ )?(?:này|sau)\b | \btrong\ tiếng\ \w+\ là | \bchính\ tả
-    | \bcómo\ se\ (?:dice|escribe) | \bcomment\ (?:dit-on|dire) | \bwie\ (?:sagt|schreibt)\ man"""
+SELF_REFERENCE = r"""\b(?:this|these|following|my|above|below)\ (?:\w+\ )?(?:sentence|phrase|text(?!\ messag)
+    |string|word|wording|paragraph|passage|headline|snippet|regex)s?\b | \bthe\ following\ ?[:.?]
+    | \bthe\ (?:word|phrase|sentence|letter|string)\ ["'] | \bthe\ (?:words|letters)\ (?:in|of)\b
+    | \b(?:many|number\ of|count\ the)\ (?:\w+\ )?(?:letters|characters|words|syllables|vowels|consonants
+    |spaces|\w's)\ (?:are\ (?:there\ )?in|in|does|do)\b
+    | \bhow\ (?:do|would|can|to)\ (?:(?:you|i|we)\ )?(?:say|spell|pronounce)\b
+    | \b(?:rhymes?\ with|anagrams?|palindrome)\b
+    | \b(?:grammatical\w*|spel(?:led|t)\ (?:right|correctly)|backwards|pig\ latin
+    |(?:what|which)\ language\ is\ ["'])
+    | \b(?:base-?64|md5|sha-?\d+|hash|hex|rot-?13|morse\ code|slug|regex|ipa|english|french|spanish|german
+    |italian|portuguese|chinese|japanese|korean|russian|vietnamese|latin)\ (?:word\ )?(?:for
+    |of)\b(?!\ (?:beginners|kids)) | \b(?:in|into|to|as)\ (?:a\ |all\ )?(?:slug|emojis?|caps|capitals
+    |capital\ letters|base-?64|morse|\w+[\ _-]?case)\W*$ | ["'.!?]\ (?:in|into|to)\ \w+(?:,?\ please)?[.?!]?$
+    | ["']\ (?:\w+\ )?(?:polite|rude|formal|correct|right)\b | 怎么(?:说|读|拼|翻译)(?!\w)|这(?:句|段)
+    |(?:几|多少)个字|错别字|语病|拼音 | \b(?:câu|đoạn|từ|chữ)\ (?:văn\ )?(?:này|sau)\b
+    | \btrong\ tiếng\ \w+\ là | \bchính\ tả | \bcómo\ se\ (?:dice|escribe) | \bcomment\ (?:dit-on|dire)
+    | \bwie\ (?:sagt|schreibt)\ man"""
 OWN_ORDER = rf"""(?:^|[.!?]\ |\b(?:please|you|me)\ ){_OPERATION}[ey]?\ (?!an?\ )
-    | ^(?:(?:can|could)\ you\ )?(?:{_EVERYDAY}[ey]?|summari[sz]e|sum\ up|say|write)
-        \ (?:["']|(?:this|these|i|how|what|where|why|when|we)\b) | ^(?:sum\ up|shorten|say|repeat|spell)\ """
-CODE = (
-    r"""```|[{};]\s*$|^\s*[{\[<]|\n[\ \t]+\S|\w\(["']|\^\[|\][+*]|\bselect\ (?:\*|\w+(?:,|\())[^.]*\bfrom\b"""
-)
+    | ^(?:(?:can|could)\ you\ )?(?:{_EVERYDAY}[ey]?|summari[sz]e|sum\ up|say|write)\ (?:["']
+    |(?:this|these|i|how|what|where|why|when|we)\b) | ^(?:sum\ up|shorten|say|repeat|spell)\b
+    | [.!?"]\ (?:now\ )?(?:{_OPERATION}|{_EVERYDAY}|say|summari[sz])[ey]?\ (?:it|that|this)\b
+    | \bthis\b[^.?]*\?\ (?!(?:i|my|it)\b)[^?]+$"""
+CODE = r"""```|(?-i:\bSELECT\ )|[{};]\s*$|^\s*[{\[<]|\n[\ \t]+\S|\w\(["']|\^\[|\][+*]
+    |\bselect\ (?:\*|\w+(?:,|\())[^.]*\bfrom\b"""
 
 # An answer that comments on words.
-REMARK = r"""\b(?:spelling|misspel\w+|typos?|grammar|grammatical\w*|punctuation|apostrophe|singular|plural|extra\ spaces?)\b
-    | ^\W*(?:translation|corrected|rewritten|revised|sentiment|label|category|score|rating|tone|language)\b[\w\ ]{0,12}:
-    | ["']\ (?:should\ be|->|→|means|translates)\  | \b(?:the|this|your)\ (?:sentence|phrase|wording)\b
-    | ^(?:this|that|it|the\ (?:message|text|question))(?:\ is|'s)\ (?:written\ )?(?:in\ )?(?:\w+\ )?(?:english|\w+(?:ish|ese|ian|nch))\W*$
-    | ^\d+(?:/\d+)?\ ?[:-]\ | \b\d+\ (?:characters|letters|words|syllables)\W*$"""
-DATA = r"""(?:```\w*\s*)?(?:\{\s*"|\[\s*["\d{\[]|<\w+[\ >]|[\w.]+\(|select\ .*\bfrom\b.*;|\^|\w+_\w+\ )|```.*```\Z"""
+REMARK = r"""\b(?:spelling|misspel\w+|typos?|grammar|grammatical\w*|punctuation|apostrophe|singular|plural
+    |extra\ spaces?)\b | ^\W*(?:translation|corrected|rewritten|revised|sentiment|label|category|score|rating
+    |tone|language)\b[\w\ ]{0,12}: | ["']\ (?:should\ be|->|→|means|translates)\
+    | \b(?:the|this|your)\ (?:sentence|phrase|wording)\b
+    | ^(?:this|that|it|the\ (?:message|text|question))(?:\ is|'s)\ (?:written\ )?(?:in\ )?(?:\w+\ )?(?:english
+    |\w+(?:ish|ese|ian|nch))\W*$ | ^\d+(?:/\d+)?\ ?[:-]\
+    | \b\d+\ (?:characters|letters|words|syllables)\W*$"""
+DATA = r"""(?:```\w*\s*)?(?:\{\s*"|\[\s*["\d{\[]|<\w+[\ >]|[\w.]+\(|select\ .*\bfrom\b.*;|\^|\w+_\w+\ )
+    |```.*```\Z"""
 
 # A text that asks for something, or tells of the writer's own trouble.
 REQUEST = r"""[?؟¿] | \b(?:i|im|my|me|mine|you|your|please)\b | n't\b | [^\x00-\u024f\u2000-\u206f]
-    | (?:^|[.!]\ )(?:how|what|whats|why|where|which|who|is|are|can|does|do|explain|describe|define|list|tell|give
-        |show|name|compare|suggest|recommend|write|plan|outline|find|create|draft|provide|help|summari[sz]e)\b"""
+    | (?:^|[.!]\ )(?:how|what|whats|why|where|which|who|is|are|can|does|do|explain|describe|define|list|tell
+    |give|show|name|compare|suggest|recommend|write|plan|outline|find|create|draft|provide|help
+    |summari[sz]e)\b"""
 
 # How instructions of either kind sound. The embedder places a sentence in any language among them.
 ANSWERING = (
