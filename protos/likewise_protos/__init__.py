@@ -1,1 +1,1 @@
-"""The gRPC interfaces, and the channels and certificates that carry them. `make protos` writes the generated code."""
+"""The gRPC interfaces and their channels. `make protos` writes the generated code."""
