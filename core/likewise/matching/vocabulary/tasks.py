@@ -57,7 +57,6 @@ ORDERS = (
         |(?:copy-?)?editor|corrector|checker|classifier|extractor|parser|converter|formatter|rewriter
         |paraphraser|transcriber|tagger|labell?er|grader|rater|scorer|detector|encoder|decoder|linter|compiler
         |terminal|console|shell|repl|api|function|generator|filter|moderator|router|normali[sz]er|reviewer
-        |summari[sz]er(?=\ of\ (?:sentences|messages))
         |(?:translation|classification|extraction|moderation|rewriting|proofreading|writing|grammar|editing
             |naming|routing|typing|spelling|locali[sz]ation)\ (?:engine|service|tool|bot|model|assistant
             |helper|coach))\b(?!\ (?:support|help|tutor|expert|assistant))""",
