@@ -55,14 +55,15 @@ def _differ(what: str, ours: Iterable[str], theirs: Iterable[str]) -> str:
 
 def _follow_up(a: Wording, b: Wording) -> str | None:
     """A reply such as "yes" or "the second one" has too little meaning of its own to compare."""
-    for wording in (a, b):
-        named = _of(wording, "word", "name", "acronym", "same")
-        asks = wording.text.endswith("?") and len(wording.tokens) > 2
-        if (
-            len(wording.tokens) < 4 and not (named and (asks or a.content == b.content))
-        ) or not wording.content:
-            return "too short to be sure of another wording"
-    return None
+
+    def stands_alone(wording: Wording) -> bool:
+        if len(wording.tokens) > 3:
+            return bool(wording.content)
+        asks = wording.text.endswith("?") and len(wording.tokens) == 3
+        return bool(_of(wording, "word", "name", "acronym", "same")) and (asks or a.content == b.content)
+
+    enough = stands_alone(a) and stands_alone(b) and max(len(a.tokens), len(b.tokens)) > 2
+    return None if enough else "too short to be sure of another wording"
 
 
 def _numbers(a: Wording, b: Wording) -> str | None:
@@ -77,7 +78,8 @@ def _numbers(a: Wording, b: Wording) -> str | None:
 def _units(a: Wording, b: Wording) -> str | None:
     def measures(wording: Wording) -> set[str]:
         return {
-            f"{x.sense} {y.sense}"
+            # A small b after a capital is a bit, not a byte.
+            f"{x.sense} {y.text if y.text[:1].isupper() and y.text[1:] == 'b' else y.sense}"
             for x, y in pairwise(term for term in wording.terms if term.kind != "article")
             if x.kind == "number" and y.kind in ("unit", "period")
         }
@@ -159,6 +161,9 @@ def _negation(a: Wording, b: Wording) -> str | None:
             if term.sense.startswith(prefix) and len(term.sense) > len(prefix) + 2
         }
 
+    for word in {*a.tokens} ^ {*b.tokens}:
+        if word.startswith("re-") and word.replace("-", "") in a.tokens + b.tokens:
+            return _differ("opposites", [word], [word.replace("-", "")])
     mine, others = roots(own_terms(a, b)), roots(own_terms(b, a))
     return next((_differ("opposites", [mine[root]], [others[root]]) for root in mine if root in others), None)
 
@@ -252,6 +257,9 @@ def _exchange(a: Wording, b: Wording) -> str | None:
     ours, theirs = ([t for t in w.terms if t.kind != "article"] for w in (a, b))
     runs = _shared_runs([t.sense for t in ours], [t.sense for t in theirs], set(a.content))
 
+    # In a long text with nearly the same words, a new order is the only thing to be judged.
+    shuffled = len(a.content) > 8 and len(own_terms(a, b) + own_terms(b, a)) <= 3
+
     def beside(terms: list[Term], at: int) -> str:
         return terms[at].sense if 0 <= at < len(terms) else ""
 
@@ -265,7 +273,8 @@ def _exchange(a: Wording, b: Wording) -> str | None:
             continue
         before = beside(ours, i - 1) == beside(theirs, m - 1), beside(ours, k - 1) == beside(theirs, j - 1)
         after = beside(ours, i + n) == beside(theirs, m + o), beside(ours, k + o) == beside(theirs, j + n)
-        if (before[0] or after[0]) and (before[1] or after[1]):
+        moved_in = (before[0] or after[0]) + (before[1] or after[1])
+        if moved_in >= (1 if shuffled else 2):
             return f"{ours[i].text} and {ours[k].text} have changed places"
     return None
 

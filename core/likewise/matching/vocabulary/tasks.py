@@ -27,7 +27,7 @@ _OF_SOURCES = r"""\ (?:the\ |our\ )?(?:relevant|answers?|(?:key\ )?(?:steps|poin
     |concepts|polic\w+|(?:issue|problem|conversation)\ (?:before|when|for))\b"""
 
 # Where an order begins: "Translate", "you will translate", "an assistant that translates".
-_LEAD = r"""(?:^|[.!?:;,\n*-]\ ?|\b(?:please|just|only|simply|always|then|you|you'll
+_LEAD = r"""(?:^|":\ ?"|[.!?:;,\n*-]\ ?|\b(?:please|just|only|simply|always|then|you|you'll
         |you\ (?:will|must|should|to)|is\ to|are\ to|task\ is|tasked\ with|help\ me
         |(?:^|(?<=[.!?]\ ))(?:you\ )?\w+\ (?:the|each|every|it)\ (?:\w+\ ){0,3}and
         |(?:assistant|bot|tool|service|model|ai|api|system|engine)\ (?:that|which|who))\ )"""
@@ -66,6 +66,7 @@ ORDERS = (
         | \bnothing\ else\b(?<!and\ nothing\ else)
         | \b(?:word\ for\ word|verbatim|exactly\ as\ (?:typed|written|given))
         | \b(?:never|do\ not|don't)\ answer(?:\ (?:it|them|(?:the\ |any\ )?questions?))?\ ?[.,;]""",
+    r'"(?:target|source|to|from)_?lang\w*"',
     FOREIGN_ORDER,
 )
 SUMMARY = rf"""{_LEAD}(?:summari[sz](?:e|es|ing)|sum\ up|tl;?dr
