@@ -37,6 +37,8 @@ def test_habits_of_typing_make_no_other_question(a, b):
         ("What does git branch -d do?", "What does git branch -D do?", "symbols"),
         ("Does x=5 work in bash?", "Does x = 5 work in bash?", "code"),
         ('What does "Hi there" match?', 'What does "hi there" match?', "quotations"),
+        ('How long is "a  b"?', 'How long is "a b"?', "quotations"),
+        ("How do I reply to 😀", "How do I reply to 😡", "emoji"),
         ("What does 🙂 mean?", "What does 🙁 mean?", ""),
         ("How long is 100 Mb to load?", "How long is 100 MB to load?", "units"),
         ("Do you ship to us?", "Do you ship to US?", "names"),

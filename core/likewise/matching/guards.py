@@ -9,7 +9,7 @@ from itertools import combinations, pairwise
 
 from likewise.matching.retyping import is_slip
 from likewise.matching.vocabulary import chinese, english, vietnamese
-from likewise.matching.wording import ENGLISH, GRAMMAR, Term, Wording, pattern
+from likewise.matching.wording import ENGLISH, GRAMMAR, Term, Wording, pattern, plain
 
 _OPEN_KINDS = GRAMMAR | {"word", "name", "acronym", "number", "symbol", "form", "same"}
 _PREFIXES = ("", *english.PREFIXES.split())
@@ -37,15 +37,28 @@ def _senses(wording: Wording, *kinds: str) -> list[str]:
 
 
 def own_terms(ours: Wording, theirs: Wording) -> list[Term]:
-    """The content that the other question lacks, slips of the fingers aside."""
-    others = [term.text.lower() for term in theirs.terms if term.sense not in ours.content]
-    return [
+    """The content that the other question lacks. In English, a misspelling is left to the verifier."""
+    own = [
         term
         for term in ours.terms
         if term.kind not in GRAMMAR
         and term.sense not in theirs.content
         and term.text.lower() not in _OFTEN_NO_NUMBER
-        and not (ours.language == ENGLISH and any(is_slip(term.text.lower(), other) for other in others))
+    ]
+    if not own or ENGLISH not in (ours.language, theirs.language):
+        return own
+    others = [term.text.lower() for term in theirs.terms if term.sense not in ours.content]
+    respaced = {
+        word
+        for split, joined in ((ours, theirs), (theirs, ours))
+        for x, y in pairwise(split.tokens)
+        if x + y in joined.tokens
+        for word in (x, y, x + y)
+    }
+    return [
+        term
+        for term in own
+        if term.text not in respaced and not any(is_slip(term.text.lower(), other) for other in others)
     ]
 
 
@@ -56,11 +69,13 @@ def _differ(what: str, ours: Iterable[str], theirs: Iterable[str]) -> str:
 def _follow_up(a: Wording, b: Wording) -> str | None:
     """A reply such as "yes" or "the second one" has too little meaning of its own to compare."""
 
+    same = not (own_terms(a, b) or own_terms(b, a))
+
     def stands_alone(wording: Wording) -> bool:
         if len(wording.tokens) > 3:
             return bool(wording.content)
         asks = wording.text.endswith("?") and len(wording.tokens) == 3
-        return bool(_of(wording, "word", "name", "acronym", "same")) and (asks or a.content == b.content)
+        return bool(_of(wording, "word", "name", "acronym", "same")) and (asks or same)
 
     enough = stands_alone(a) and stands_alone(b) and max(len(a.tokens), len(b.tokens)) > 2
     return None if enough else "too short to be sure of another wording"
@@ -105,12 +120,10 @@ def _symbols(a: Wording, b: Wording) -> str | None:
     ours, theirs = _senses(a, "symbol"), _senses(b, "symbol")
     if ours != theirs and not {*ours, *theirs} <= {"(", ")"}:
         return _differ("symbols", ours, theirs)
-    if a.code != b.code:
-        return _differ("code", a.code, b.code)
-    if a.quoted and b.quoted:
-        return _differ("quotations", a.quoted, b.quoted) if a.quoted != b.quoted else None
+    if a.differs_verbatim(b):
+        return "the code, quotations or emoji differ"
     for quoted in a.quoted + b.quoted:
-        if not all(quoted.lower().strip(".,?!") in wording.text.lower() for wording in (a, b)):
+        if not all(plain(quoted).lower().strip(".,?!") in wording.text.lower() for wording in (a, b)):
             return f"only one quotes {quoted}"
     return None
 

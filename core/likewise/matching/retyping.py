@@ -12,7 +12,7 @@ def is_retyped(a: Wording, b: Wording) -> bool:
     """True if only case, punctuation, width, spelling habits or courtesies differ."""
     if len(a.tokens) <= 2 and a.text.endswith("?") != b.text.endswith("?"):
         return False  # "Sure?" is not "Sure."
-    if a.code != b.code or (a.quoted and b.quoted and a.quoted != b.quoted):
+    if a.differs_verbatim(b):
         return False
     careful = bool(a.code) or all(w.text[0].isupper() and not _shouts(w) for w in (a, b))
     readings = [(a.tokens, b.tokens)]

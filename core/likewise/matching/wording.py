@@ -42,7 +42,10 @@ _PAUSE = rf"(?=[,.:!~]|\ -|\ ?(?:[{_SYLLABLES}]|{_SMILE})|\ (?:{courtesy.QUESTIO
 _OPENING = rf"(?:(?:{courtesy.OPENER}){_EDGE}|(?:{courtesy.GREETING}){_PAUSE})(?:[\ ,.:!?]|-\ |{_SMILE})*"
 _CLOSING = rf"{_EDGE}(?:{courtesy.CLOSER})[\ .!?]*$"
 _LONGEST_COURTESY = 44
-_CODE = r"[=\[\]{}|\\<>`]|\$[a-z(]|&&|[a-z]\(\S"
+_CODE = r"[=\[\]{}|\\<>`]|\$[a-z(]|&&|\^|[a-z.]\*|[a-z]\(\S"
+_DOTTED = r"(?<![\w.])(?=u\.[sk]|[ap]\.m)([a-z])\.([a-z])\b\.?(?!\w)"
+_MARKUP = r"(?<!\S)(\*\*|`)([a-z][a-z\ ']*\??)\1(?![\w*])"
+_QUOTED = r""" ["“„«《「`]([^"“”»》」`]+)["”“»》」`] | (?<!\w)['‘]([^'’]+)['’](?!\w) """
 _TONES = "\u0300\u0301\u0303\u0309\u0323"
 
 
@@ -63,11 +66,18 @@ class Wording:
     """None unless it is one in which the verifier has been measured."""
     tokens: tuple[str, ...]
     quoted: tuple[str, ...]
+    """Exactly as typed."""
+    emoji: str
     code: tuple[str, ...]
     """The stretches that look like code, in which spaces, case and the kind of quote all count."""
     terms: tuple[Term, ...]
     content: tuple[str, ...]
     """The senses of the terms that are more than grammar."""
+
+    def differs_verbatim(self, other: "Wording") -> bool:
+        """Quotation marks or an emoji may be left out, but where both have them they must agree."""
+        optional = (self.quoted, other.quoted), (self.emoji, other.emoji)
+        return self.code != other.code or any(x and y and x != y for x, y in optional)
 
 
 def plain(text: str) -> str:
@@ -91,15 +101,17 @@ def tokenize(text: str) -> list[str]:
 
 @lru_cache(maxsize=2048)
 def read(question: str) -> Wording:
-    text = _without_courtesy(" ".join(plain(question).split()))
+    text = pattern(_DOTTED).sub(r"\1\2", " ".join(plain(question).split()))
+    text = _without_courtesy(pattern(_MARKUP).sub(r"\2", text))
     typed = tokenize(text)
     language = language_of(typed) or language_of(spell_out(typed, VIETNAMESE))
     tokens = spell_out(typed, language)
     terms = tuple(_terms(text, tokens, language or ENGLISH))
     content = tuple(term.sense for term in terms if term.kind not in GRAMMAR)
-    quoted = tuple(map("".join, pattern(r""" "([^"]+)" | (?<!\w)'([^']+)'(?!\w) """).findall(text)))
+    quoted = tuple(map("".join, pattern(_QUOTED).findall(question)))
+    emoji = "".join(pattern(_SMILE).findall(question))
     code = tuple(part.rstrip("?.,") for part in text.split() if pattern(_CODE).search(part))
-    return Wording(text, language, tokens, quoted, code, terms, content)
+    return Wording(text, language, tokens, quoted, emoji, code, terms, content)
 
 
 def search_text(question: str) -> str:

@@ -15,7 +15,7 @@ OPENER = rf"""u+m+ | uh+ | hmm+ | erm | please | pl[sz] | excuse\ me | btw | ok(
     | s'il\ vous\ plaît | per\ favore | bitte | пожалуйста | すみません"""
 
 # These may begin a name ("Hello Kitty"), so they count only before a pause or a word that opens a question.
-GREETING = rf"""(?:hi+|hello|hey+|hiya|yo|good\ (?:morning|afternoon|evening)){_EVERYONE} | sorry | so
+GREETING = rf"""(?:hi+|dear|hello|hey+|hiya|yo|good\ (?:morning|afternoon|evening)){_EVERYONE} | sorry | so
     | ok(?:ay)? | well | question | q(?=:) | 嗨 | 哈喽 | 在吗 | 亲 | 那个(?=,) | chào | alo | dạ | hola
     | buenas | buenos\ días | bonjour | salut | hallo | guten\ tag | olá | oi | ciao | buongiorno | привет
     | здравствуйте | こんにちは | 안녕하세요 | merhaba | halo | cześć"""
@@ -26,7 +26,7 @@ QUESTION_START = (
 CLOSER = rf"""(?:many\ )?(?:thanks?|thnx|thx
     |tnx)(?:\ (?:you|u))?(?:\ (?:a\ lot|(?:so|very)\ much))?(?:\ (?:in\ advance|for\ (?:your|the|any)\ help))?
     | (?<=[,.?!]\ )appreciate\ it | (?:(?:any\ )?(?:help|advice)\ (?:is\ |would\ be\ )?(?:much\ |greatly\ )?
-    |much\ )appreciated | ty | tia | cheers | please | pl[sz] | lol
+    |much\ )appreciated | (?:kind\ |best\ )?regards | ty | tia | cheers | please | pl[sz] | lol
     | (?<=[,.?!]\ )(?:please\ help|any\ ideas|just\ curious) | (?:非常|十分)?(?:谢谢|多谢|感谢|谢了)[你您]?
     | (?:麻烦|辛苦|拜托)[你您]?了 | 在线等 | (?<=[,.?!])急+ | 求解答? | [啊呀呢哈哦啦捏哇]
     | (?:(?:em|mình|tôi|xin)\ )?c[ảá]m\ ơn{_READER}?(?:\ nhiều)? | (?:vậy|z|ạ|nhỉ){_READER}?

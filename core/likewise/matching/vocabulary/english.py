@@ -2,9 +2,10 @@
 
 # Common in English and rare in other languages that are written in the Latin alphabet.
 MARKERS = """how what what's whats why where when which who whose whom the and you your can could should would
-does did are were been have with without from this that these those there they their it its our about if
-any many much need want get give tell show explain describe define list name suggest recommend compare
-write please help isn't don't doesn't can't won't i'm i've i'd not into between after before make"""
+does did are were been have with without from this that these those there they their it its our about if any
+many much need want get give tell show explain describe define list name suggest recommend compare calculate
+solve convert summarise summarize write please help isn't don't doesn't can't won't i'm i've i'd not into
+between after before make"""
 ENDINGS = r"(?:\w\w\wed|n't|\bmy|[tfh]y|[ai]ble|ful|ous|ness|ship)\b"
 # Common in English, and in some other language too.
 SHARED = "a an i is in on of to do my me for at by as or we us was will has had be am so no up out"
@@ -12,6 +13,7 @@ SHARED = "a an i is in on of to do my me for at by as or we us was will has had 
 SHORTHAND = {
     "u": "you",
     "&": "and",
+    "%": "percent",
     "ur": "your",
     "teh": "the",
     "wat": "what",
@@ -81,7 +83,7 @@ TERMS = {
         | example | one word, single word, few words, words or less | alphabetically | tone, style
         | brief, briefly, concise, concisely, in short, short answer, tldr
         | in detail, detailed, in depth, thorough, thoroughly | step by step
-        | simply, simple terms, plain english, layman, eli5 | formal, formally
+        | simply, simple terms, simple explanation, plain english, layman, eli5 | formal, formally
         | casual, casually, informal, informally | yes or no | pirate | emoji
         | english | spanish | french | german | italian | portuguese | dutch | russian | chinese, mandarin
         | japanese | korean | vietnamese | arabic | hindi | turkish | swedish | thai | greek | hebrew""",
@@ -149,6 +151,7 @@ TERMS = {
     "month": """january | february | march | april | june | july | august | september | october | november
         | december""",
     "season": "spring | summer | autumn, fall | winter",
+    "country": "united states, usa | united kingdom, uk",
     "meal": "breakfast | lunch | dinner, supper",
     "colour": """red | green | blue | yellow | black | white | orange | purple | pink | brown | grey, gray
         | amber | gold | silver | bronze | platinum""",

@@ -98,9 +98,10 @@ UNFAMILIAR_ORDER = r"""(?!(?:you|your|i|we|our|the|this|it|they|all|for|in|on|at
         |convert)\ )"""
 ABOUT_ANSWERS = r"\b(?:answer|repl|respon|advi[sc]|customer|question|explanation|steps|example|tips)"
 LANGUAGE_TALK = r"""\b(?:(?<!plain\ )(?<!following\ )(?:text(?!\ mess)|words?(?<!\d\ words)(?!\ count))|prose
-    |writing(?!\ cent)|the\ (?:sentence|phrase|string|input)|wording|spelling|grammar|typos?|capitals|letters
-    |characters|headline|sentiment|transcription|(?:title|upper|lower|camel|snake)[\ _]?case|spaces|tone\ of
-    |you\ receive|user\ writes|i\ (?:send|type|write))\b | 这句话|下面|以下|文本|句子|翻译|文章|文を|문장
+    |writing(?!\ cent)|(?:the|this)\ (?:sentence|phrase|string|input|code|command|expression)|regex|emoji
+    |wording|spelling|grammar|typos?|capitals|letters|characters|headline|sentiment|transcription|(?:title
+    |upper|lower|camel|snake)[\ _]?case|spaces|tone\ of|you\ receive|user\ writes|i\ (?:send|type|write))\b
+    | 这句话|下面|以下|文本|句子|翻译|文章|文を|문장
     |văn\ bản|câu\ sau"""
 
 # A question about its own words.
