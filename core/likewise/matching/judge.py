@@ -24,8 +24,9 @@ _TEMPLATE_REACH = 1000
 _LONG_TEXT = 2000
 _SENTENCES = 4
 _PATIENCE = 3.0
-_MARGIN = 0.05
-_FLOOR = 0.35
+# A sentence reads like work on a text when it is this close to an example of that, and closer by the margin
+# than to any of answering. A long prompt has more sentences that come close by chance.
+_FLOOR_IF_BRIEF, _FLOOR_IF_LONG, _MARGIN = 0.35, 0.55, 0.05
 _TRANSLATION = 0.7
 
 Finding = Coroutine[Any, Any, str | None]
@@ -97,11 +98,12 @@ class Judge:
         if not sentences or task.is_plainly_advice(orders):
             return None
         await self.warm()
+        floor = _FLOOR_IF_LONG if len(orders) > task.BRIEF else _FLOOR_IF_BRIEF
         working = (*tasks.WORKING, tasks.SUMMARISING) if summaries else tasks.WORKING
         answering = tasks.ANSWERING if summaries else (*tasks.ANSWERING, tasks.SUMMARISING)
         for sentence, vector in zip(sentences, await self._embed(sentences), strict=True):
             if vector and self._nearest(vector, working) > max(
-                self._nearest(vector, answering) + _MARGIN, _FLOOR
+                self._nearest(vector, answering) + _MARGIN, floor
             ):
                 return f'reads like work on a text: "{sentence}"'
         return None

@@ -8,7 +8,7 @@ import re
 from likewise.matching.vocabulary import tasks as t
 from likewise.matching.wording import ENGLISH, Wording, language_of, pattern, plain, stem, tokenize
 
-_BRIEF = 300
+BRIEF = 300
 
 
 def _found(source: str, text: str) -> str | None:
@@ -30,18 +30,18 @@ def in_orders(orders: str, *, summaries: bool, directed: bool) -> str | None:
     sources = (*t.ORDERS, t.SUMMARY) if summaries else t.ORDERS
     found = next(filter(None, (_found(source, orders) for source in sources)), None)
     adviser = _found(t.ADVISER, orders)
-    if found or len(orders) > _BRIEF or not summaries or (adviser and not directed):
+    if found or len(orders) > BRIEF or not summaries or (adviser and not directed):
         return found
     for sentence in sentences(orders):
         if pattern(t.UNFAMILIAR_ORDER).match(sentence) and not _found(t.ABOUT_ANSWERS, sentence):
             return sentence
-    return None if adviser else _found(t.LANGUAGE_TALK, orders)
+    return None if adviser else _found(t.LANGUAGE_TALK, orders) or _found(t.UNFAMILIAR_JOB, orders)
 
 
 def is_plainly_advice(orders: str) -> bool:
     """True of English instructions for someone who answers, with no word about writing."""
-    is_english = language_of(tokenize(orders[:_BRIEF])) == ENGLISH
-    return is_english and bool(_found(t.ADVISER, orders)) and not _found(t.LANGUAGE_TALK, orders[:_BRIEF])
+    is_english = language_of(tokenize(orders[:BRIEF])) == ENGLISH
+    return is_english and bool(_found(t.ADVISER, orders)) and not _found(t.LANGUAGE_TALK, orders[:BRIEF])
 
 
 def in_template(lead: str, template: str) -> str | None:
@@ -49,7 +49,7 @@ def in_template(lead: str, template: str) -> str | None:
     label = plain(lead).rstrip().rpartition("\n")[2]
     if label.endswith(":") and not _found(t.ADVISER, label):
         return "hands over a text"
-    found = _found(t.SELF_REFERENCE, plain(template)) if len(template) < _BRIEF else None
+    found = _found(t.SELF_REFERENCE, plain(template)) if len(template) < BRIEF else None
     return found and f'says "{found}"'
 
 
@@ -84,6 +84,8 @@ def in_answer(answer: str, question: Wording) -> str | None:
     asked = {token.lower() for token in question.tokens if token[0].isalpha()}
     if (remark := _found(t.REMARK, text)) and remark.lower() not in asked:
         return f'the answer comments on the words: "{remark}"'
+    if (cited := pattern(r"""["'`]([^"'`]+)["'`]\ """).match(text)) and cited.group(1) in question.text:
+        return "the answer is about a quotation from the question"
     if text.rstrip("\"' ").endswith(("?", "؟")) and not pattern(r"[.!]\ |[^\x00-\x7f][.!]").search(text):
         return "the answer is a question itself"
     # An answer may use the words of a question, but not nearly all of them and little else.

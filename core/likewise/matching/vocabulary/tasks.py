@@ -91,11 +91,16 @@ UNFAMILIAR_ORDER = r"""(?!(?:you|your|i|we|our|the|this|it|they|all|for|in|on|at
         |start|begin|sign|act|speak|talk|assume|remember|note|read|consider|think|ignore|stick|focus|thank
         |address|base|always|only|prefer|adopt|obey|maintain|show|admit|point|send|guide|teach|support|serve
         |handle|represent|try|make\ sure|tell\ the\ truth)\b)
-        (?:[a-z]+(?<![^s]s)\ (?:up\ with\ |out\ )?(?:the|a|an|each|every|it|its|them|what|how|which|whether
-        |any|all|me|this|\d+|one|two|three|five|feedback)\b | [a-z][^?]*\?$
+        (?:[a-z]+(?<![^s]s)\ (?:up\ with\ |out\ )?(?:the|an?(?=\ )|each|every|it|its|them|what|how|which
+        |whether|any|all|me|this|\d+|one|two|three|five|feedback)\b | [a-z][^?]*\?$
     | (?:\w+\ ){1,2}(?:only|at\ most)\W*$
     | (?:give|put|list|suggest|add|mask|generate|produce|return|make|turn|output|print|grade|rate|mark
         |convert)\ )"""
+# A job that is described, where nobody who answers is named: "You write our permalinks."
+UNFAMILIAR_JOB = r"""(?:^|[.!?]\ )you\ (?:(?:will|must|should|always|only)\ )?
+    (?!(?:are|be|work|represent|speak|talk|know|have|love|like|can|may|stay|keep|reply|respond|explain|teach
+        |sell|run|serve|will|must|should|always|only)\b)\w+
+    | \b(?:input|output)s?\b | \b(?:each|every)\ (?:message|line)\ (?:is|will)\b"""
 ABOUT_ANSWERS = r"\b(?:answer|repl|respon|advi[sc]|customer|question|explanation|steps|example|tips)"
 LANGUAGE_TALK = r"""\b(?:(?<!plain\ )(?<!following\ )(?:text(?!\ mess)|words?(?<!\d\ words)(?!\ count))|prose
     |writing(?!\ cent)|(?:the|this)\ (?:sentence|phrase|string|input|code|command|expression)|regex|emoji
