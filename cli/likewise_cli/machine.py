@@ -15,8 +15,9 @@ import aiohttp
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from likewise.errors import ConfigError
+from likewise.errors import PortTaken
 from likewise.policy import Policy, Upstream
+from likewise.snapshot import Endpoint
 from likewise_cli.supervisor import Part
 from likewise_control.folder import DataFolder
 from likewise_control.policy_file import load_policy, policy_changes
@@ -47,8 +48,6 @@ class Machine:
         folder = DataFolder(self.data_dir)
         from likewise_control.machine import MachineControl
 
-        control = MachineControl(folder, policy, os.environ.get("LIKEWISE_QDRANT_API_KEY", "").strip())
-
         async def follow_file(path: Path) -> None:
             async for edited in policy_changes(path):
                 if (policy := self._with_upstream(edited)) != control.policy:
@@ -76,6 +75,12 @@ class Machine:
             sockets = stack.enter_context(tempfile.TemporaryDirectory(prefix="likewise-"))
             embedder, plane = f"unix:{sockets}/embedder", f"unix:{sockets}/control"
             index = self.qdrant_url or f"unix:{sockets}/index"
+            control = MachineControl(
+                folder,
+                policy,
+                index=Endpoint(index, token=os.environ.get("LIKEWISE_QDRANT_API_KEY", "").strip()),
+                embedder=Endpoint(embedder, token=os.environ.get("LIKEWISE_EMBEDDER_TOKEN", "").strip()),
+            )
             keep(
                 Part(
                     "embedder",
@@ -91,11 +96,7 @@ class Machine:
                         lambda: _healthy(index),
                     ).run()
                 )
-            keep(
-                control.run(
-                    listen=plane, embedder=embedder, qdrant_url=index, sweep_seconds=self.sweep_seconds
-                )
-            )
+            keep(control.run(listen=plane, sweep_seconds=self.sweep_seconds))
 
             def sidecar_arguments() -> list[str]:
                 return [
@@ -103,7 +104,7 @@ class Machine:
                         f"--upstream={upstream.model_dump_json()}"
                         for upstream in control.policy.spec.upstreams
                     ),
-                    *(f"--control={plane}", f"--embedder={embedder}", f"--qdrant-url={index}"),
+                    f"--control={plane}",
                     *(
                         f"--port={self.port}",
                         f"--admin-port={self.admin_port}",
@@ -136,9 +137,7 @@ class Machine:
             try:
                 socket.create_server(("127.0.0.1", port)).close()
             except OSError as error:
-                raise ConfigError(
-                    f"port {port} is in use or not allowed; choose another with {flag}"
-                ) from error
+                raise PortTaken(port, flag) from error
 
     async def _admin_answers(self, route: str) -> bool:
         url, timeout = f"http://127.0.0.1:{self.admin_port}/{route}", aiohttp.ClientTimeout(PROBE_SECONDS)

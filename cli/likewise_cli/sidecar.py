@@ -1,5 +1,7 @@
 """`likewise sidecar`: the proxy alone."""
 
+import os
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,8 +14,15 @@ def sidecar(
         list[str], typer.Option(help="An upstream as JSON, to relay to until a policy arrives.")
     ],
     control: Annotated[str, typer.Option(help="The control plane's gRPC address.")],
-    embedder: Annotated[str, typer.Option(help="The embedder's gRPC address.")],
-    qdrant_url: Annotated[str, typer.Option(help="The index's URL.")],
+    policy: Annotated[
+        str | None, typer.Option(help="The only policy that may re-point those upstreams.")
+    ] = None,
+    token_file: Annotated[
+        Path | None, typer.Option(help="A token for the control plane, whose CA must be in LIKEWISE_CA.")
+    ] = None,
+    admin_host: Annotated[
+        str, typer.Option(help="Where the admin port listens; empty for everywhere.")
+    ] = "127.0.0.1",
     port: options.Port = options.PORT,
     admin_port: options.AdminPort = options.ADMIN_PORT,
     grpc_port: options.GrpcPort = options.GRPC_PORT,
@@ -25,12 +34,13 @@ def sidecar(
     from likewise.policy import Upstream
     from likewise_cli.running import until_signal
     from likewise_sidecar.app import Config, run
+    from likewise_sidecar.link import Plane
 
     config = Config(
         upstreams=[Upstream.model_validate_json(each) for each in upstream],
-        control=control,
-        embedder=embedder,
-        qdrant_url=qdrant_url,
+        policy=policy,
+        control=Plane(control, token_file, os.environ.get("LIKEWISE_CA", "").encode()),
+        admin_host=admin_host,
         port=port,
         admin_port=admin_port,
         grpc_port=grpc_port,

@@ -6,6 +6,7 @@ from collections.abc import Collection
 import grpc
 
 from likewise.policy import Policy
+from likewise.snapshot import Endpoint
 from likewise_control.folder import DataFolder
 from likewise_control.invalidator import Invalidator
 from likewise_control.keeper import Keeper
@@ -17,9 +18,10 @@ from likewise_store.store import Store
 
 
 class MachineControl:
-    def __init__(self, folder: DataFolder, policy: Policy, api_key: str) -> None:
+    def __init__(self, folder: DataFolder, policy: Policy, *, index: Endpoint, embedder: Endpoint) -> None:
         self._folder = folder
-        self._api_key = api_key
+        self._index = index
+        self._embedder = embedder
         self._generation = 0
         self._sidecar = Sidecar(_ref(policy))
         self.registry = Registry(folder.secret)
@@ -40,11 +42,14 @@ class MachineControl:
     async def admit(self, context: Context) -> Sidecar:
         return self._sidecar
 
-    def store_token(self, collections: Collection[str]) -> str:
-        return self._api_key
+    def index(self, collections: Collection[str]) -> Endpoint:
+        return self._index
 
-    async def run(self, *, listen: str, embedder: str, qdrant_url: str, sweep_seconds: float) -> None:
-        store = Store.connect(qdrant_url, api_key=lambda: self._api_key)
+    def embedder(self) -> Endpoint:
+        return self._embedder
+
+    async def run(self, *, listen: str, sweep_seconds: float) -> None:
+        store = Store.connect(self._index.address, api_key=lambda: self._index.token)
         keeper = Keeper(self.registry, store, sweep_seconds=sweep_seconds)
         service = ControlService(self.registry, Invalidator(self.registry, self._folder, keeper), self)
         server = grpc.aio.server()
@@ -54,7 +59,7 @@ class MachineControl:
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(keeper.run())
-                tasks.create_task(follow_embedder(self.registry, embedder))
+                tasks.create_task(follow_embedder(self.registry, self._embedder))
         finally:
             await server.stop(0)
             await store.close()

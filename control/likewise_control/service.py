@@ -4,12 +4,13 @@ import asyncio
 import contextlib
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Collection
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Protocol
 
 import grpc
 
 from likewise.errors import Unavailable
+from likewise.snapshot import Endpoint
 from likewise_control.invalidator import Invalidator
 from likewise_control.registry import Published, Ref, Registry
 from likewise_protos import control_pb2, control_pb2_grpc
@@ -31,7 +32,10 @@ class Gate(Protocol):
     async def admit(self, context: Context) -> Sidecar:
         """Finds out who calls, or aborts the call."""
 
-    def store_token(self, collections: Collection[str]) -> str: ...
+    def index(self, collections: Collection[str]) -> Endpoint:
+        """With a token for these collections."""
+
+    def embedder(self) -> Endpoint: ...
 
 
 class ControlService(control_pb2_grpc.ControlServicer):
@@ -83,7 +87,8 @@ class ControlService(control_pb2_grpc.ControlServicer):
             space=space.id if space else "",
             dimension=space.dimension if space else 0,
             collections=collections,
-            store_token=self._gate.store_token(collections.values()),
+            index=control_pb2.Endpoint(**asdict(self._gate.index(collections.values()))),
+            embedder=control_pb2.Endpoint(**asdict(self._gate.embedder())),
         )
 
     async def Invalidate(

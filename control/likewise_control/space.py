@@ -5,19 +5,18 @@ import asyncio
 import grpc
 
 from likewise.models import VectorSpace
+from likewise.snapshot import Endpoint
 from likewise_control.registry import Registry
 from likewise_protos import embedder_pb2, embedder_pb2_grpc
 from likewise_protos.channels import open_channel
 
 
-async def follow_embedder(
-    registry: Registry, target: str, *, ca: bytes | None = None, token: str = ""
-) -> None:
-    metadata = [("authorization", f"Bearer {token}")] if token else []
+async def follow_embedder(registry: Registry, embedder: Endpoint) -> None:
+    metadata = [("authorization", f"Bearer {embedder.token}")] if embedder.token else []
     while True:
         try:
             # A new channel each time, so that a replica that is being replaced is not asked for ever.
-            async with open_channel(target, ca) as channel:
+            async with open_channel(embedder.address, embedder.ca or None) as channel:
                 stub = embedder_pb2_grpc.EmbedderStub(channel)
                 model = await stub.Describe(embedder_pb2.DescribeRequest(), timeout=5, metadata=metadata)
             registry.set_space(VectorSpace(model.space, model.dimension))

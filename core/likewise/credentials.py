@@ -12,15 +12,29 @@ ACCEPTANCE_SECONDS = 300
 
 # Gateways have header names of their own, so go by what such names are made of.
 _CREDENTIAL = re.compile(
-    r"auth|key|token|secret|passw|credential|cookie|jwt|assertion|client-cert"
+    r"auth|(?<!port)(?<!idempotency.)key|token|secret|passw|credential|cookie|jwt|assertion|client-cert"
     r"|organi[sz]ation|project|workspace|user-profile"
 )
+_END_USER = re.compile(r"user(?!.?agent)")
+_ROUTING = re.compile(r"provider|config|model|deployment|target|custom-host|base.?url")
+# Load balancers and bot filters set these, often anew with every reply, and SDKs send them back.
+_TRANSIENT_COOKIE = re.compile(r"(^|[;,] *)(AWSALB|__cf|_cf|cf_|ARRAffinity|GCLB|INGRESSCOOKIE|acw_tc)[^;,]*")
 
 
 @lru_cache(maxsize=512)
 def is_credential(name: str) -> bool:
-    name = name.lower()
-    return bool(_CREDENTIAL.search(name)) and "idempotency" not in name
+    return bool(_CREDENTIAL.search(name.lower()))
+
+
+@lru_cache(maxsize=64)
+def sort_headers(names: tuple[str, ...]) -> tuple[list[str], list[str], list[str]]:
+    """Those that carry a credential, those that name an end user, and those by which a gateway routes."""
+    others = sorted(name for name in names if not is_credential(name))
+    return (
+        sorted(filter(is_credential, names)),
+        list(filter(_END_USER.search, others)),
+        list(filter(_ROUTING.search, others)),
+    )
 
 
 def split_query(query: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -33,8 +47,10 @@ def split_query(query: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
 
 
 def fingerprint(key: bytes, url: str, headers: Mapping[str, str], query: str) -> str:
-    sent = tuple(sorted([pair for pair in headers.items() if is_credential(pair[0])]))
-    return digest(key, "credential", url, sent, split_query(query)[0])
+    sent = {name: headers[name] for name in sort_headers(tuple(headers))[0]}
+    if cookies := _TRANSIENT_COOKIE.sub("", sent.pop("cookie", "")).lstrip(";, "):
+        sent["cookie"] = cookies
+    return digest(key, "credential", url, tuple(sent.items()), split_query(query)[0])
 
 
 class Standing:

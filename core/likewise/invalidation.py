@@ -5,6 +5,7 @@ it. A record is never simply dropped: it widens into one that picks everything b
 the clock, so a log that is lost and begun anew cannot bring an entry back.
 """
 
+from functools import cached_property
 from typing import Self
 
 import msgspec
@@ -18,9 +19,13 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
     number: int
     at: float
     selector: Selector = ()
+    source: str = ""
+    """The trigger that wrote it. Only the same source can end a hold early."""
+    hold_until: float = 0
+    """A source lags its event, so what is asked before this time is dead as well."""
 
 
-class Log(msgspec.Struct, frozen=True):
+class Log(msgspec.Struct, frozen=True, dict=True):
     records: tuple[Record, ...]
     """Oldest first, and never empty."""
 
@@ -42,23 +47,36 @@ class Log(msgspec.Struct, frozen=True):
     def head(self) -> int:
         return self.records[-1].number
 
+    @cached_property
+    def _last_hold(self) -> float:
+        return max(record.hold_until for record in self.records)
+
     def kills(self, entry: Entry, asker: frozenset[str] = frozenset()) -> bool:
         """The asker's marks count too: who tags a request `a` wants no answer from before `a` was purged."""
-        if entry.number >= self.head:
-            return False
-        marks = entry.marks | asker
-        return any(r.number > entry.number and selects(r.selector, marks) for r in self.records)
+        if entry.number < self.head:
+            marks = entry.marks | asker
+            if any(r.number > entry.number and selects(r.selector, marks) for r in self.records):
+                return True
+        return entry.created_at < self._last_hold and self.holds(entry.marks | asker, entry.created_at)
 
-    def append(self, selector: Selector, now: float, longest_ttl: float) -> "Log":
-        new = Record(max(self.head + 1, int(now * 1000)), now, selector)
+    def holds(self, marks: frozenset[str], began: float) -> bool:
+        return began < self._last_hold and any(
+            began < record.hold_until and selects(record.selector, marks) for record in self.records
+        )
+
+    def append(
+        self, selector: Selector, now: float, longest_ttl: float, *, source: str = "", hold_until: float = 0
+    ) -> "Log":
+        """The new record replaces those that it covers, and with them the holds of its own source."""
+        new = Record(max(self.head + 1, int(now * 1000)), now, selector, source, hold_until)
         kept = [new]
         room = MAX_LOG_BYTES - len(msgspec.json.encode(new))
-        for record in reversed(self.records if selector else ()):
-            if record.selector == selector:
-                continue
-            room -= len(msgspec.json.encode(record)) + 1
-            if room < 0 or record.at < now - longest_ttl:
-                kept.append(Record(record.number, record.at))
-                break
-            kept.append(record)
+        covers_the_rest = not selector
+        for record in reversed(self.records):
+            if record.hold_until > now and (record.source, record.selector) != (source, selector):
+                kept.append(record)
+            elif not covers_the_rest and record.selector != selector:
+                room -= len(msgspec.json.encode(record)) + 1
+                covers_the_rest = room < 0 or record.at < now - longest_ttl
+                kept.append(Record(record.number, record.at) if covers_the_rest else record)
         return Log(tuple(reversed(kept)))

@@ -39,5 +39,5 @@ def selector(
     return tuple([frozenset(group) for group in groups if group])
 
 
-def tags_of(marks: Iterable[str]) -> list[str]:
-    return sorted(mark.removeprefix("tag:") for mark in marks if mark.startswith("tag:"))
+def marked(kind: str, marks: Iterable[str]) -> list[str]:
+    return sorted(mark.removeprefix(f"{kind}:") for mark in marks if mark.startswith(f"{kind}:"))

@@ -51,6 +51,7 @@ def parse_policy(data: bytes) -> Policy:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = "; indent with spaces" if "'\\t'" in str(error.problem) else ""
+        hint += "; the file has no-break spaces, so retype them" if "\xa0".encode() in data else ""
         raise ConfigError(f"line {line} is not valid YAML: {error.problem}{hint}") from error
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise ConfigError("the file is not readable as YAML; save it as UTF-8 text") from error

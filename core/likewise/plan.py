@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import msgspec
 
 from likewise import keys
-from likewise.credentials import split_query
+from likewise.credentials import sort_headers, split_query
 from likewise.dialects.base import MALFORMED, Call, Dialect, Json
 from likewise.directives import Directives
 from likewise.entry import Entry
@@ -22,8 +22,9 @@ _BODY = msgspec.json.Decoder(Json)
 
 
 class Request(msgspec.Struct, kw_only=True):
+    name: str
     url: str
-    """The upstream's base URL."""
+    """The upstream's name and base URL."""
     path: str
     query: str
     headers: Mapping[str, str]
@@ -57,6 +58,11 @@ class Plan(msgspec.Struct, kw_only=True):
         )
 
 
+def footprint(body: bytes) -> int:
+    """About the memory that a body takes once parsed. Many small values cost far more than their bytes."""
+    return 4 * len(body) + 250 * body.count(b"{") + 80 * (body.count(b"[") + body.count(b","))
+
+
 def make_plan(snapshot: Snapshot, dialect: Dialect, request: Request, body: bytes) -> Plan | Reason:
     spec, headers = snapshot.rules.spec, request.headers
     try:
@@ -83,15 +89,17 @@ def make_plan(snapshot: Snapshot, dialect: Dialect, request: Request, body: byte
     if call.outside_state:
         return Reason.OUTSIDE_STATE
 
+    _, naming, routing = sort_headers(tuple(headers))
+    end_users = (*call.end_users, *(headers[name] for name in naming))
     credential = None if "Credentials" in spec.scope.share_across else request.credential
     scope = (
         tenant,
         credential,
-        None if "EndUsers" in spec.scope.share_across else call.end_users,
+        None if "EndUsers" in spec.scope.share_across else end_users,
         tuple(sorted(vary.items())),
         request.url + request.path,
         split_query(request.query)[1],
-        tuple([(name, headers[name]) for name in dialect.keyed_headers if name in headers]),
+        tuple([(name, headers[name]) for name in (*dialect.keyed_headers, *routing) if name in headers]),
     )
     entry_id = keys.as_uuid(keys.digest(snapshot.key, "entry", scope, body=keyed))
     description = keys.selector(
@@ -99,7 +107,7 @@ def make_plan(snapshot: Snapshot, dialect: Dialect, request: Request, body: byte
         tenant=tenant,
         tags=settings.tags + tags,
         entry=entry_id,
-        end_users=call.end_users,
+        end_users=end_users,
         vary=vary,
         credential=credential or "",
     )

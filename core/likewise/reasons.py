@@ -22,8 +22,9 @@ class Reason(StrEnum):
 
     # The cache is not used at all.
     ROUTE = "route", "This route is relayed, not cached."
+    BROWSER = "browser", "The request has an `Origin`, and only the provider can answer for CORS."
     DISABLED = "disabled", "The policy or a rule has `mode: Disabled`."
-    NO_POLICY = "no-policy", "The sidecar has no policy, or has not heard from the control plane for 10 s."
+    NO_POLICY = "no-policy", "No policy has this upstream, or the control plane has been silent for 10 s."
     TOO_LARGE = "too-large", "The body is past the size limit."
     MALFORMED = "malformed", "The body is compressed, or is not a request of this API."
     OVERLOADED = "overloaded", "The sidecar's buffers are full, so it only relays."
@@ -31,6 +32,7 @@ class Reason(StrEnum):
     TENANT_UNKNOWN = "tenant-unknown", "The tenant is not in `tenant.allowed`."
     VARY_MISSING = "vary-missing", "A header of `scope.varyBy` is missing."
     BAD_TAGS = "bad-tags", "`Likewise-Tags` has too many tags, or one that is too long."
+    SETTLING = "settling", "A source of the answer has just changed, and not every pod may have it yet."
     OUTSIDE_STATE = "outside-state", "The answer depends on something outside the request, such as a search."
     TIME_SENSITIVE = "time-sensitive", "The question asks about the present moment."
     PERSONAL_DATA = "personal-data", "The question holds personal data."

@@ -9,7 +9,7 @@ from likewise.dialects.sse import EventReader
 
 MAX_REPLY_BYTES = 1024 * 1024
 # A stream wraps each token in a few hundred bytes.
-MAX_STREAM_BYTES = 16 * MAX_REPLY_BYTES
+MAX_STREAM_BYTES = 64 * MAX_REPLY_BYTES
 READABLE_ENCODINGS = ("gzip", "deflate", "identity")
 
 
@@ -23,6 +23,10 @@ class Recorder:
         self._room = MAX_STREAM_BYTES if self._folder else MAX_REPLY_BYTES
         self.finished = encoding not in READABLE_ENCODINGS
         """No later byte can make a reply."""
+
+    @property
+    def held(self) -> int:
+        return self._events.held + self._folder.size if self._folder else len(self._body)
 
     def feed(self, chunk: bytes) -> Json | None:
         """Takes the next bytes as they were sent; an empty chunk is the end of the body."""
@@ -39,7 +43,7 @@ class Recorder:
     def _take(self, chunk: bytes) -> Json | None:
         plain = self._inflater.decompress(chunk, self._room + 1) if self._inflater else chunk
         self._room -= len(plain)
-        if self._room < 0 or self._events.held > MAX_REPLY_BYTES:
+        if self._room < 0 or self.held > MAX_REPLY_BYTES:
             raise ValueError("the reply is too large")
         if self._folder:
             return next(filter(None, map(self._folder.add, self._events.feed(plain))), None)

@@ -11,6 +11,13 @@ STALE_SECONDS = 10
 """A sidecar that has heard nothing for this long may have missed an invalidation."""
 
 
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    address: str
+    ca: bytes = b""
+    token: str = field(default="", repr=False)
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Snapshot:
     name: str
@@ -23,4 +30,5 @@ class Snapshot:
     space: VectorSpace | None = None
     collections: Mapping[str, str] = field(default_factory=dict)
     """By tenant. Empty until the embedder has said what its vectors are."""
-    store_token: str = field(default="", repr=False)
+    index: Endpoint
+    embedder: Endpoint

@@ -124,8 +124,9 @@ class Snapshot(_message.Message):
     SPACE_FIELD_NUMBER: _builtins.int
     DIMENSION_FIELD_NUMBER: _builtins.int
     COLLECTIONS_FIELD_NUMBER: _builtins.int
-    STORE_TOKEN_FIELD_NUMBER: _builtins.int
+    INDEX_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
+    EMBEDDER_FIELD_NUMBER: _builtins.int
     generation: _builtins.int
     spec: _builtins.str
     """The policy's spec, as JSON."""
@@ -138,13 +139,16 @@ class Snapshot(_message.Message):
     space: _builtins.str
     """The embedder's vector space; empty until it is known."""
     dimension: _builtins.int
-    store_token: _builtins.str
     name: _builtins.str
     """The policy's name."""
     @_builtins.property
     def collections(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """By tenant."""
 
+    @_builtins.property
+    def index(self) -> Global___Endpoint: ...
+    @_builtins.property
+    def embedder(self) -> Global___Endpoint: ...
     def __init__(
         self,
         *,
@@ -156,16 +160,43 @@ class Snapshot(_message.Message):
         space: _builtins.str = ...,
         dimension: _builtins.int = ...,
         collections: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
-        store_token: _builtins.str = ...,
+        index: Global___Endpoint | None = ...,
         name: _builtins.str = ...,
+        embedder: Global___Endpoint | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["embedder", b"embedder", "index", b"index"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "dimension", b"dimension", "generation", b"generation", "key", b"key", "log", b"log", "name", b"name", "space", b"space", "spec", b"spec", "store_token", b"store_token", "tenant", b"tenant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "dimension", b"dimension", "embedder", b"embedder", "generation", b"generation", "index", b"index", "key", b"key", "log", b"log", "name", b"name", "space", b"space", "spec", b"spec", "tenant", b"tenant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Snapshot: _TypeAlias = Snapshot  # noqa: Y015
+
+@_typing.final
+class Endpoint(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ADDRESS_FIELD_NUMBER: _builtins.int
+    CA_FIELD_NUMBER: _builtins.int
+    TOKEN_FIELD_NUMBER: _builtins.int
+    address: _builtins.str
+    ca: _builtins.bytes
+    """PEM. Empty for the system's roots, or where there is no TLS."""
+    token: _builtins.str
+    def __init__(
+        self,
+        *,
+        address: _builtins.str = ...,
+        ca: _builtins.bytes = ...,
+        token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "ca", b"ca", "token", b"token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Endpoint: _TypeAlias = Endpoint  # noqa: Y015
 
 @_typing.final
 class InvalidateRequest(_message.Message):

@@ -43,8 +43,8 @@ async def _fault(link: ControlLink, backends: Backends) -> Reason | None:
     suspect = Reason.EMBEDDER_DOWN
     try:
         async with asyncio.timeout(2):
-            vector = await backends.models.embed("Is the cache ready?") if snapshot.space else None
-            if vector is None:
+            vector = await backends.models.embed("Is the cache ready?")
+            if vector is None or not snapshot.collections:
                 return suspect
             backends.embedder.succeeded()
             suspect = Reason.INDEX_DOWN

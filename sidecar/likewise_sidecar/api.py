@@ -8,27 +8,27 @@ import grpc
 from grpc import StatusCode
 
 from likewise import keys
-from likewise.entry import FORMAT_VERSION
+from likewise.entry import FORMAT_VERSION, Entry
 from likewise.errors import ConfigError, Unavailable
 from likewise.manifest import validate
 from likewise.purge import Purge, entry_id
 from likewise.snapshot import Snapshot
 from likewise_protos import cache_pb2, cache_pb2_grpc
 from likewise_sidecar.backends import Backends, Down
+from likewise_sidecar.cache import Cache
 from likewise_sidecar.link import ControlLink
-from likewise_sidecar.writer import Writer
 
 _Context = grpc.aio.ServicerContext[Any, Any]
 
 
 class CacheApi(cache_pb2_grpc.CacheServicer):
-    def __init__(self, link: ControlLink, backends: Backends, writer: Writer) -> None:
+    def __init__(self, link: ControlLink, backends: Backends, cache: Cache) -> None:
         self._link = link
         self._backends = backends
-        self._writer = writer
+        self._cache = cache
 
     async def _snapshot(self, context: _Context) -> Snapshot:
-        await self._writer.caught_up(1)
+        await self._cache.writer.caught_up(1)
         return self._link.snapshot or await context.abort(
             StatusCode.UNAVAILABLE, "the sidecar has no policy yet"
         )
@@ -56,39 +56,47 @@ class CacheApi(cache_pb2_grpc.CacheServicer):
                     "varyBy": dict(request.vary),
                 },
             )
-            removed = await self._link.invalidate(purge.selector(snapshot.key, snapshot.rules.spec))
+            selector = purge.selector(snapshot.key, snapshot.rules.spec)
+            in_memory = len(self._cache.in_memory(snapshot, selector))
+            removed = await self._link.invalidate(selector)
         except ConfigError as error:
             await context.abort(StatusCode.INVALID_ARGUMENT, str(error))
         except Unavailable as error:
             await context.abort(StatusCode.UNAVAILABLE, str(error))
-        return cache_pb2.InvalidateResponse(removed=removed)
+        return cache_pb2.InvalidateResponse(removed=None if removed is None else max(removed, in_memory))
 
     async def Inspect(
         self, request: cache_pb2.InspectRequest, context: _Context
     ) -> cache_pb2.InspectResponse:
         snapshot = await self._snapshot(context)
         try:
-            wanted = entry_id(request.entry)
-            if not snapshot.collections:
-                raise Unavailable
-            async with asyncio.timeout(10):
-                for tenant, collection in snapshot.collections.items():
-                    entry = await self._backends.store.get(collection, wanted, time.time())
-                    if entry and not snapshot.log.kills(entry):
-                        return cache_pb2.InspectResponse(
-                            entry=entry.id,
-                            tenant=tenant,
-                            question=entry.question,
-                            reply=entry.reply.decode(),
-                            tags=keys.tags_of(entry.marks),
-                            created_at=entry.created_at,
-                            expires_at=entry.expires_at,
-                            format_version=FORMAT_VERSION,
-                        )
+            entry = await asyncio.wait_for(self._find(snapshot, entry_id(request.entry)), 10)
         except ValueError as error:
             await context.abort(StatusCode.INVALID_ARGUMENT, str(error))
         except (Down, Unavailable, TimeoutError):
             await context.abort(StatusCode.UNAVAILABLE, "the index is not ready or does not answer")
-        return await context.abort(
-            StatusCode.NOT_FOUND, f"no entry {wanted}; it may have expired or been invalidated"
+        if entry is None:
+            await context.abort(
+                StatusCode.NOT_FOUND, "no entry has this id; it may have expired or been invalidated"
+            )
+        return cache_pb2.InspectResponse(
+            entry=entry.id,
+            tenant=keys.marked("tenant", entry.marks)[0],
+            question=entry.question,
+            reply=entry.reply.decode(),
+            tags=keys.marked("tag", entry.marks),
+            created_at=entry.created_at,
+            expires_at=entry.expires_at,
+            format_version=FORMAT_VERSION,
         )
+
+    async def _find(self, snapshot: Snapshot, wanted: str) -> Entry | None:
+        if held := self._cache.in_memory(snapshot, keys.selector(snapshot.key, entry=wanted)):
+            return held[0]
+        if not snapshot.collections:
+            raise Unavailable
+        for collection in snapshot.collections.values():
+            entry = await self._backends.store.get(collection, wanted, time.time())
+            if entry and not snapshot.log.kills(entry):
+                return entry
+        return None

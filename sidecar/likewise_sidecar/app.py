@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import grpc
 from aiohttp import web
 
-from likewise.errors import ConfigError
+from likewise.errors import PortTaken
 from likewise.policy import Upstream
 from likewise.snapshot import Snapshot
 from likewise_protos import cache_pb2_grpc
@@ -17,22 +17,22 @@ from likewise_sidecar.admin import admin_app
 from likewise_sidecar.api import CacheApi
 from likewise_sidecar.backends import Backends
 from likewise_sidecar.cache import Cache
-from likewise_sidecar.embedder_client import EmbedderClient
-from likewise_sidecar.link import ControlLink
+from likewise_sidecar.link import ControlLink, Plane
 from likewise_sidecar.metrics import Counts, Metrics
 from likewise_sidecar.proxy import Proxy
 from likewise_sidecar.relay import MAX_HEADER_BYTES
 
 LOOPBACK = "127.0.0.1"
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
     upstreams: Sequence[Upstream]
     """Routes to relay by until a policy arrives."""
-    control: str
-    embedder: str
-    qdrant_url: str
+    policy: str | None
+    """The policy that wrote those routes into the pod. No other may send them elsewhere."""
+    control: Plane
     port: int
     grpc_port: int
     admin_port: int
@@ -43,18 +43,21 @@ class Config:
 async def run(config: Config, stop: asyncio.Event) -> None:
     def adopt(snapshot: Snapshot) -> None:
         cache.adopt(snapshot)
-        proxy.add_routes(snapshot.rules.spec.upstreams)
+        backends.adopt(snapshot)
+        proxy.add_routes(snapshot.rules.spec.upstreams, repoint=config.policy in (None, snapshot.name))
 
     counts = Counts()
     link = ControlLink(config.control, counts.outcomes, adopt)
-    backends = Backends(EmbedderClient(config.embedder))
+    backends = Backends()
     cache = Cache(backends, lambda: link.snapshot)
     proxy = Proxy(link, cache, counts, config.upstreams)
 
     async with AsyncExitStack() as stack:
-        stack.push_async_callback(backends.close)
         stack.push_async_callback(proxy.relay.close)
-        stack.callback(asyncio.create_task(link.run()).cancel)
+        for work in (link.run(), backends.run()):
+            stack.push_async_callback(asyncio.wait, [task := asyncio.create_task(work)])
+            stack.callback(task.cancel)
+            task.add_done_callback(_report_fault)
         stack.push_async_callback(cache.writer.caught_up, 3)
 
         server = web.Server(
@@ -62,7 +65,7 @@ async def run(config: Config, stop: asyncio.Event) -> None:
             handler_cancellation=True,
             auto_decompress=False,
             access_log=None,
-            logger=logging.getLogger(__name__),
+            logger=log,
             max_line_size=MAX_HEADER_BYTES,
             max_field_size=MAX_HEADER_BYTES,
         )
@@ -79,22 +82,22 @@ async def run(config: Config, stop: asyncio.Event) -> None:
             await runner.setup()
             stack.push_async_callback(runner.cleanup)
             try:
-                await web.TCPSite(runner, host, port, backlog=1024).start()
+                await web.TCPSite(runner, host or None, port, backlog=1024).start()
             except OSError as error:
-                raise _port_taken(port, flag) from error
+                raise PortTaken(port, flag) from error
 
         api = grpc.aio.server(options=[("grpc.so_reuseport", 0)])
-        cache_pb2_grpc.add_CacheServicer_to_server(CacheApi(link, backends, cache.writer), api)
+        cache_pb2_grpc.add_CacheServicer_to_server(CacheApi(link, backends, cache), api)
         try:
             api.add_insecure_port(f"{LOOPBACK}:{config.grpc_port}")
         except RuntimeError as error:
-            raise _port_taken(config.grpc_port, "--grpc-port") from error
+            raise PortTaken(config.grpc_port, "--grpc-port") from error
         await api.start()
         stack.push_async_callback(api.stop, 1)
 
-        await backends.connect(config.qdrant_url, lambda: link.snapshot.store_token if link.snapshot else "")
         await stop.wait()
 
 
-def _port_taken(port: int, flag: str) -> ConfigError:
-    return ConfigError(f"port {port} is in use or not allowed; choose another with {flag}")
+def _report_fault(task: asyncio.Task[None]) -> None:
+    if not task.cancelled():
+        log.error("Caching has stopped; requests are only relayed.", exc_info=task.exception())

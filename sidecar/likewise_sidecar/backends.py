@@ -4,19 +4,21 @@ import asyncio
 import importlib
 import logging
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING
 
 from likewise.breaker import Breaker
 from likewise.errors import Unavailable
 from likewise.matching.matcher import Ask, Matcher
 from likewise.reasons import Reason
+from likewise.snapshot import Snapshot
 from likewise_sidecar.embedder_client import EmbedderClient
 
 if TYPE_CHECKING:
     from likewise_store.store import Store
 
+FAIR_SECONDS = 0.02
 log = logging.getLogger(__name__)
 
 
@@ -39,10 +41,14 @@ class Dependency:
     @asynccontextmanager
     async def until(self, deadline: float) -> AsyncIterator[None]:
         """Turns a failure, or the passing of the deadline on the loop's clock, into `Down`."""
+        # One that was left no time by the other is not to blame.
+        had_time = deadline - asyncio.get_running_loop().time() > FAIR_SECONDS
         try:
             async with asyncio.timeout_at(deadline):
                 yield
         except (Unavailable, TimeoutError) as error:
+            if isinstance(error, TimeoutError) and not had_time:
+                raise Down(self.reason) from error
             was_open = self.breaker.is_open
             self.failures += 1
             self.breaker.failed(time.monotonic())
@@ -59,17 +65,55 @@ class Dependency:
 
 
 class Backends:
-    def __init__(self, models: EmbedderClient) -> None:
-        self.models = models
-        self.matcher = Matcher(models)
+    """The clients follow the snapshot, so a moved embedder or a renewed token needs no restart."""
+
+    def __init__(self) -> None:
         self.embedder = Dependency("embedder", Reason.EMBEDDER_DOWN)
         self.index = Dependency("index", Reason.INDEX_DOWN)
+        self._snapshot: Snapshot | None = None
+        self._changed = asyncio.Event()
+        self._models: EmbedderClient | None = None
+        self._matcher: Matcher | None = None
         self._store: Store | None = None
 
-    async def connect(self, url: str, api_key: Callable[[], str], ca: bytes | None = None) -> None:
+    def adopt(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        if self._models:
+            self._models.space = snapshot.space
+        self._changed.set()
+
+    async def run(self) -> None:
         # qdrant-client takes most of a second to import, and the proxy must relay meanwhile.
-        module = await asyncio.to_thread(importlib.import_module, "likewise_store.store")
-        self._store = module.Store.connect(url, api_key=api_key, ca=ca)
+        stores = await asyncio.to_thread(importlib.import_module, "likewise_store.store")
+        connected = None
+        async with AsyncExitStack() as clients:
+            while await self._changed.wait() and (snapshot := self._snapshot):
+                self._changed.clear()
+                index, embedder = snapshot.index, snapshot.embedder
+                if connected == (connected := (index.address, index.ca, embedder)):
+                    continue
+                outdated = clients.pop_all()
+                self._store = stores.Store.connect(index.address, api_key=self._token, ca=index.ca or None)
+                self._models = EmbedderClient(embedder.address, ca=embedder.ca or None, token=embedder.token)
+                self._models.space, self._matcher = snapshot.space, Matcher(self._models)
+                clients.push_async_callback(self.store.close)
+                clients.push_async_callback(self._models.close)
+                await outdated.aclose()
+
+    def _token(self) -> str:
+        return self._snapshot.index.token if self._snapshot else ""
+
+    @property
+    def models(self) -> EmbedderClient:
+        if self._models is None or self._models.space is None:
+            raise Down(Reason.EMBEDDER_DOWN)
+        return self._models
+
+    @property
+    def matcher(self) -> Matcher:
+        if self._matcher is None:
+            raise Down(Reason.EMBEDDER_DOWN)
+        return self._matcher
 
     @property
     def store(self) -> "Store":
@@ -83,8 +127,3 @@ class Backends:
         async with self.embedder.until(deadline):
             refusal = await self.matcher.admits(ask)
             return refusal or await self.models.embed(ask.split.question) or Reason.NO_QUESTION
-
-    async def close(self) -> None:
-        await self.models.close()
-        if self._store:
-            await self._store.close()

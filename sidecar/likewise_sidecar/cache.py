@@ -7,11 +7,12 @@ from collections.abc import Callable
 import msgspec
 
 from likewise.dialects.base import Json, Summary
-from likewise.entry import Entry
+from likewise.entry import Entry, Selector, selects
 from likewise.matching.matcher import Ask, Candidate
 from likewise.plan import Plan
 from likewise.reasons import Reason
 from likewise.rules import Rules
+from likewise.screening import screen
 from likewise.snapshot import Snapshot
 from likewise.subject import Subject, entry_for
 from likewise_sidecar.backends import Backends, Down
@@ -40,7 +41,6 @@ class Cache:
         self.writer = Writer(backends, current)
 
     def adopt(self, snapshot: Snapshot) -> None:
-        self._backends.models.space = snapshot.space
         if snapshot.rules is not self._rules:
             # Memory is read before a request is screened, so it holds only what this policy let in.
             self._rules, self._memory = snapshot.rules, Memory()
@@ -52,6 +52,20 @@ class Cache:
     def _accepts(self, plan: Plan, entry: Entry) -> bool:
         snapshot = self._in_force(plan)
         return snapshot is not None and plan.accepts(entry, snapshot, time.time())
+
+    def _usable(self, plan: Plan, entry: Entry) -> Summary | None:
+        """The index also holds what an earlier, looser policy let in."""
+        bypass = plan.snapshot.rules.spec.bypass
+        if not self._accepts(plan, entry) or screen(entry.question, entry.question, bypass):
+            return None
+        summary = plan.dialect.summarize(msgspec.json.decode(entry.reply))
+        return None if summary.calls_tools and bypass.tool_calls else summary
+
+    def in_memory(self, snapshot: Snapshot, selector: Selector) -> list[Entry]:
+        """Memory can hold entries that the index has evicted, or has not got yet."""
+        now = time.time()
+        picked = (entry for entry in self._memory.entries() if selects(selector, entry.marks))
+        return [entry for entry in picked if entry.expires_at > now and not snapshot.log.kills(entry)]
 
     def recall(self, plan: Plan) -> Hit | None:
         snapshot = self._in_force(plan)
@@ -88,8 +102,8 @@ class Cache:
         backends.index.check()
         async with backends.index.until(deadline):
             entry = await backends.store.get(collection, plan.id, time.time())
-        if entry and self._accepts(plan, entry):
-            return Hit(entry, _summary(plan, entry).usage)
+        if entry and (summary := self._usable(plan, entry)):
+            return Hit(entry, summary.usage)
 
         vector = ask if isinstance(ask, Reason) else await backends.vector(ask, deadline)
         if isinstance(vector, Reason):
@@ -108,7 +122,7 @@ class Cache:
                 min_similarity=match.min_similarity,
                 limit=CANDIDATES,
             )
-        live = [(entry, score, _summary(plan, entry)) for entry, score in near if self._accepts(plan, entry)]
+        live = [(entry, score, summary) for entry, score in near if (summary := self._usable(plan, entry))]
         if not live:
             miss.reason = Reason.NO_CANDIDATE
             return None
@@ -128,7 +142,3 @@ class Cache:
         if snapshot and entry and not snapshot.log.kills(entry) and self._memory.keep(entry, summary.usage):
             exact_only = summary.calls_tools or summary.bound_to_wording
             self.writer.submit(plan.tenant, entry, None if exact_only else miss.vector)
-
-
-def _summary(plan: Plan, entry: Entry) -> Summary:
-    return plan.dialect.summarize(msgspec.json.decode(entry.reply))

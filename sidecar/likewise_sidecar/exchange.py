@@ -5,18 +5,20 @@ import logging
 import random
 import time
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 import aiohttp
 from aiohttp import web
 
-from likewise.dialects.base import MALFORMED, Dialect, Json
-from likewise.plan import MAX_BODY_BYTES, Plan, Request, make_plan
+from likewise.dialects.base import MALFORMED, Dialect, Json, Usage
+from likewise.plan import MAX_BODY_BYTES, Plan, Request, footprint, make_plan
 from likewise.policy import Mode
 from likewise.reasons import Reason
 from likewise.recorder import Recorder
 from likewise.snapshot import Snapshot
 from likewise.subject import Subject, examine
+from likewise_sidecar.budget import BUDGET_BYTES, Share
 from likewise_sidecar.cache import Miss
 from likewise_sidecar.flights import Flight
 from likewise_sidecar.memory import Hit
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 
 # Screening a larger prompt on the event loop would make other callers' streams stutter.
 INLINE_BYTES = 32 * 1024
+BYTES_PER_REQUEST = 16 * 1024
+_ONLY_RELAYED = (Reason.DISABLED, Reason.NO_POLICY, Reason.OVERLOADED, Reason.TOO_LARGE)
 log = logging.getLogger(__name__)
 
 
@@ -41,12 +45,23 @@ class Exchange:
         self._body: Body = http.content if http.body_exists else None
         self._flight: Flight | None = None
         self._to_store: tuple[Plan, Subject, Miss] | None = None
+        self._unaccounted = False
+        self.share = Share(proxy.budget)
         self.forwarded = False
 
-    async def answer(self, snapshot: Snapshot, dialect: Dialect, body: bytes) -> web.StreamResponse:
+    async def answer(self, snapshot: Snapshot, dialect: Dialect) -> web.StreamResponse:
+        if snapshot.rules.spec.mode is Mode.DISABLED:
+            return await self.forward(Reason.DISABLED)
+        if "origin" in self._request.headers:
+            return await self.forward(Reason.BROWSER)
+        body = await self._read_body()
+        if isinstance(body, Reason):
+            return await self.forward(body)
         plan = make_plan(snapshot, dialect, self._request, body)
         if isinstance(plan, Reason):
             return await self.forward(plan)
+        if snapshot.log.holds(plan.marks, self._request.began):
+            return await self.forward(Reason.SETTLING)
         cache, asked = self._proxy.cache, self._request.directives
         refusal = self._why_not_read(plan)
         if not refusal and (hit := cache.recall(plan)):
@@ -62,7 +77,7 @@ class Exchange:
         key = plan.id, snapshot.log.head
         if plan.settings.mode is Mode.SERVE and not asked.only_if_cached:
             if flight := self._proxy.flights.get(key):
-                await flight.follow()
+                await flight.follow(stream=plan.call.stream)
                 if not self._why_not_read(plan) and (hit := cache.recall(plan)):
                     return await self._serve(plan, hit)
             elif not asked.no_store:
@@ -70,18 +85,23 @@ class Exchange:
                 return await self._flight.lead(lambda: self._look_up(plan, subject))
         return await self._look_up(plan, subject)
 
-    async def read_body(self) -> bytes | None:
-        """None past the limit. Either way, all that was read can still be forwarded."""
+    async def _read_body(self) -> bytes | Reason:
+        """Whatever the outcome, all that was read can still be forwarded."""
+        if (self._http.content_length or 0) > MAX_BODY_BYTES:
+            return Reason.TOO_LARGE
         chunks: list[bytes] = []
         size, content = 0, self._http.content
-        while size <= MAX_BODY_BYTES and (chunk := await content.readany()):
+        while chunk := await content.readany():
             chunks.append(chunk)
             size += len(chunk)
-        if size > MAX_BODY_BYTES:
-            self._body = _chain(chunks, content)
-            return None
+            if size > MAX_BODY_BYTES or not self.share.resize(size):
+                self._body = _chain(chunks, content)
+                return Reason.TOO_LARGE if size > MAX_BODY_BYTES else Reason.OVERLOADED
         body = self._body = b"".join(chunks)
-        return body
+        needed = BYTES_PER_REQUEST + footprint(body)
+        if needed > BUDGET_BYTES / 2:
+            return Reason.TOO_LARGE
+        return body if self.share.resize(needed) else Reason.OVERLOADED
 
     def _why_not_read(self, plan: Plan) -> Reason | None:
         if not self._request.directives.max_age:
@@ -125,22 +145,35 @@ class Exchange:
             )
             response.headers["X-Should-Retry"] = "false"
             return response
-        url = request.url + request.path + (request.query and f"?{request.query}")
-        return await self._proxy.relay.forward(
-            self._http, url, self._body, reason, self._watch, readable=self._to_store is not None
-        )
+        try:
+            return await self._proxy.relay.forward(
+                self._http,
+                request,
+                self._body,
+                reason,
+                partial(self._watch, reason),
+                readable=bool(self._to_store),
+            )
+        finally:
+            if self._unaccounted:
+                self._proxy.counts.spent.add(Usage())
 
-    def _watch(self, upstream: aiohttp.ClientResponse) -> Tap | None:
+    def _watch(self, reason: Reason, upstream: aiohttp.ClientResponse) -> Tap | None:
+        dialect = self._dialect
         if upstream.status in (401, 403):
-            # A 403, or a refusal on another route, may concern one model or one permission only.
-            self._proxy.reject(self._request.credential, purge=upstream.status == 401 and bool(self._dialect))
-        if upstream.status != 200 or self._dialect is None:
+            # A 403 on another route may concern one permission only.
+            self._proxy.reject(self._request.credential, purge=upstream.status == 401 or bool(dialect))
+        self._unaccounted = upstream.status == 200 and dialect is not None
+        if dialect is None or upstream.status != 200 or reason in _ONLY_RELAYED:
             self._land()
             return None
-        dialect = self._dialect
-        recorder = Recorder(dialect, upstream.content_type, upstream.headers.get("Content-Encoding", ""))
+        encoding, request_size = upstream.headers.get("Content-Encoding", ""), self.share.size
+        recorder: Recorder | None = Recorder(dialect, upstream.content_type, encoding)
 
         def tap(chunk: bytes) -> None:
+            nonlocal recorder
+            if recorder is None:
+                return
             try:
                 if reply := recorder.feed(chunk):
                     self._completed(dialect, reply)
@@ -148,13 +181,15 @@ class Exchange:
                 pass
             except Exception:
                 log.exception("A reply could not be stored.")
-            if recorder.finished:
+            if recorder.finished or not self.share.resize(request_size + 4 * recorder.held):
+                recorder = None
                 self._land()
 
         return tap
 
     def _completed(self, dialect: Dialect, reply: Json) -> None:
         summary = dialect.summarize(reply)
+        self._unaccounted = False
         self._proxy.counts.spent.add(summary.usage)
         # Only a real answer proves a credential: some gateways send their refusals with status 200.
         if summary.complete:

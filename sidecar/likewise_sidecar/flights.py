@@ -6,10 +6,13 @@ like anyone else, so it gets only what was fit to store, and otherwise makes its
 
 import asyncio
 from collections.abc import Callable, Coroutine, Hashable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 FOLLOW_SECONDS = 30
 """Counted from the leader's start, so that retries do not queue up behind a call that hangs."""
+STREAM_FOLLOW_SECONDS = 3
+"""Likewise. A follower gets nothing until the reply is whole, and who streams cares about the first byte."""
 
 _T = TypeVar("_T")
 
@@ -21,13 +24,12 @@ class Flight:
         self._landed = asyncio.Event()
         self._task: asyncio.Task[Any] | None = None
         self._callers = 0
+        self._began = asyncio.get_running_loop().time()
 
     async def lead(self, work: Callable[[], Coroutine[Any, Any, _T]]) -> _T:
         """Runs the work, which is cancelled only when every caller has hung up."""
         self._flights[self._key] = self
-        timer = asyncio.get_running_loop().call_later(FOLLOW_SECONDS, self.land)
         self._task = task = asyncio.create_task(work())
-        task.add_done_callback(lambda _: timer.cancel())
         task.add_done_callback(lambda _: self.land())
         self._callers += 1
         try:
@@ -36,10 +38,14 @@ class Flight:
         finally:
             self._leave()
 
-    async def follow(self) -> None:
+    async def follow(self, *, stream: bool) -> None:
         self._callers += 1
         try:
-            await self._landed.wait()
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(
+                    self._began + (STREAM_FOLLOW_SECONDS if stream else FOLLOW_SECONDS)
+                ):
+                    await self._landed.wait()
         finally:
             self._leave()
 

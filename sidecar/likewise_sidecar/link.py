@@ -2,9 +2,12 @@
 
 import asyncio
 import logging
+import random
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from pathlib import Path
 
 import grpc
 
@@ -14,7 +17,7 @@ from likewise.invalidation import Log
 from likewise.models import VectorSpace
 from likewise.policy import Spec
 from likewise.rules import Rules
-from likewise.snapshot import STALE_SECONDS, Snapshot
+from likewise.snapshot import STALE_SECONDS, Endpoint, Snapshot
 from likewise_protos import control_pb2, control_pb2_grpc
 from likewise_protos.channels import open_channel
 
@@ -22,9 +25,25 @@ REPORT_SECONDS = 5
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Plane:
+    address: str
+    token_file: Path | None = None
+    ca: bytes = b""
+
+    def channel(self) -> grpc.aio.Channel:
+        if self.token_file and not self.ca:
+            raise ConnectionRefusedError("a token is never sent without TLS")
+        return open_channel(self.address, self.ca or None)
+
+    def metadata(self) -> list[tuple[str, str]]:
+        # Read each time, since the kubelet renews it.
+        return [("authorization", f"Bearer {self.token_file.read_text().strip()}")] if self.token_file else []
+
+
 class ControlLink:
-    def __init__(self, target: str, outcomes: Counter[str], on_snapshot: Callable[[Snapshot], None]) -> None:
-        self._target = target
+    def __init__(self, plane: Plane, outcomes: Counter[str], on_snapshot: Callable[[Snapshot], None]) -> None:
+        self._plane = plane
         self._outcomes = outcomes
         self._reported: Counter[str] = Counter()
         self._on_snapshot = on_snapshot
@@ -50,12 +69,13 @@ class ControlLink:
                 if cause != complaint:
                     log.warning("The control plane's stream broke (%s); reconnecting.", complaint := cause)
             self._stub = None
-            await asyncio.sleep(0.5)
+            # Spread out, so that a fleet does not come back all at once.
+            await asyncio.sleep(random.uniform(0.1, 0.6))
 
     async def _watch(self) -> None:
-        async with open_channel(self._target) as channel, asyncio.timeout(STALE_SECONDS / 2) as silence:
+        async with self._plane.channel() as channel, asyncio.timeout(STALE_SECONDS / 2) as silence:
             self._stub = control_pb2_grpc.ControlStub(channel)
-            async for update in self._stub.Watch(self._reports()):
+            async for update in self._stub.Watch(self._reports(), metadata=self._plane.metadata()):
                 silence.reschedule(asyncio.get_running_loop().time() + STALE_SECONDS / 2)
                 if kind := update.WhichOneof("content"):
                     self._snapshot = self._decode(update.snapshot) if kind == "snapshot" else None
@@ -78,7 +98,8 @@ class ControlLink:
             tenant=message.tenant,
             space=VectorSpace(message.space, message.dimension) if message.space else None,
             collections=dict(message.collections),
-            store_token=message.store_token,
+            index=Endpoint(message.index.address, message.index.ca, message.index.token),
+            embedder=Endpoint(message.embedder.address, message.embedder.ca, message.embedder.token),
         )
 
     async def _reports(self) -> AsyncIterator[control_pb2.Report]:
@@ -100,11 +121,11 @@ class ControlLink:
         request = control_pb2.InvalidateRequest(selector=groups, only_if_stored=only_if_stored)
         try:
             async with asyncio.timeout(30):
-                response = await self._stub.Invalidate(request)
+                response = await self._stub.Invalidate(request, metadata=self._plane.metadata())
                 while self._snapshot and self._snapshot.log.head < response.number:
                     await self._updated.wait()
         except grpc.aio.AioRpcError as error:
             raise Unavailable(f"the control plane refused: {error.details()}") from error
-        except TimeoutError as error:
+        except OSError as error:
             raise Unavailable("the control plane did not answer") from error
         return response.removed if response.HasField("removed") else None

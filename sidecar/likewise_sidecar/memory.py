@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import msgspec
-from cachetools import LRUCache
+from cachetools import Cache, LRUCache
 
 from likewise.dialects.base import Usage
 from likewise.entry import Entry
@@ -59,6 +59,11 @@ class Memory:
             return False
         self._held[entry.id] = Hit(entry, usage)
         return True
+
+    def entries(self) -> list[Entry]:
+        # Through the base class, so that looking does not count as use.
+        every = (Cache.__getitem__(self._held, key) for key in self._held)
+        return [held.entry for held in every if isinstance(held, Hit)]
 
     def point(self, plan: Plan, hit: Hit) -> None:
         self._held[plan.id] = _Pointer(hit.entry.id, hit.entry.created_at, hit.similarity, plan.settings)

@@ -11,13 +11,12 @@ from aiohttp import web
 from likewise import keys
 from likewise.credentials import Standing, fingerprint
 from likewise.dialects import dialect_for
-from likewise.dialects.base import Dialect
 from likewise.directives import read_directives
 from likewise.errors import Unavailable
-from likewise.plan import MAX_BODY_BYTES, Request
-from likewise.policy import Mode, Upstream
+from likewise.plan import Request
+from likewise.policy import Upstream
 from likewise.reasons import Reason
-from likewise.snapshot import Snapshot
+from likewise_sidecar.budget import Budget
 from likewise_sidecar.cache import Cache
 from likewise_sidecar.exchange import Exchange
 from likewise_sidecar.flights import Flight
@@ -25,9 +24,7 @@ from likewise_sidecar.link import ControlLink
 from likewise_sidecar.metrics import Counts
 from likewise_sidecar.relay import Relay, error_response
 
-BUFFER_BYTES = 32 * 1024 * 1024
-"""Request bodies held at once. Past it, bodies stream through unread."""
-BYTES_PER_REQUEST = 16 * 1024
+PURGE_TRIES = 300
 log = logging.getLogger(__name__)
 
 
@@ -37,18 +34,19 @@ class Proxy:
     ) -> None:
         self._link = link
         self._routes: dict[str, Upstream] = {}
-        self._buffered = 0
+        self.budget = Budget()
         self._purges: dict[str, asyncio.Task[None]] = {}
         self.cache = cache
         self.counts = counts
         self.relay = Relay()
         self.standing = Standing()
         self.flights: dict[Hashable, Flight] = {}
-        self.add_routes(upstreams)
+        self.add_routes(upstreams, repoint=True)
 
-    def add_routes(self, upstreams: Iterable[Upstream]) -> None:
+    def add_routes(self, upstreams: Iterable[Upstream], *, repoint: bool) -> None:
         """A route outlives its policy, since an app may still be pointed at it."""
-        self._routes.update({upstream.name: upstream for upstream in upstreams})
+        routes = {upstream.name: upstream for upstream in upstreams}
+        self._routes = self._routes | routes if repoint else routes | self._routes
 
     async def handle(self, http: web.BaseRequest) -> web.StreamResponse:
         target, _, query = http.raw_path.partition("?")
@@ -63,6 +61,7 @@ class Proxy:
 
         snapshot = self._link.snapshot
         request = Request(
+            name=name,
             url=upstream.url,
             path=slash + path,
             query=query,
@@ -73,54 +72,35 @@ class Proxy:
         )
         dialect = dialect_for(upstream.api, request.path) if http.method == "POST" else None
         exchange = Exchange(self, http, request, dialect)
-        size = MAX_BODY_BYTES if "transfer-encoding" in headers else http.content_length or 0
         if dialect is None:
             return await exchange.forward(Reason.ROUTE)
-        if snapshot is None or upstream not in snapshot.rules.spec.upstreams:
-            return await exchange.forward(Reason.NO_POLICY)
-        if snapshot.rules.spec.mode is Mode.DISABLED:
-            return await exchange.forward(Reason.DISABLED)
-        if size > MAX_BODY_BYTES:
-            return await exchange.forward(Reason.TOO_LARGE)
-        if self._buffered + size + BYTES_PER_REQUEST > BUFFER_BYTES:
-            return await exchange.forward(Reason.OVERLOADED)
-
-        held = size + BYTES_PER_REQUEST
-        self._buffered += held
         try:
-            body = await exchange.read_body()
-            if body is None:
-                return await exchange.forward(Reason.TOO_LARGE)
-            self._buffered -= size - len(body)
-            held -= size - len(body)
-            return await self._answer(exchange, snapshot, dialect, body)
-        finally:
-            self._buffered -= held
-
-    async def _answer(
-        self, exchange: Exchange, snapshot: Snapshot, dialect: Dialect, body: bytes
-    ) -> web.StreamResponse:
-        try:
-            return await exchange.answer(snapshot, dialect, body)
+            if snapshot is None or (name, upstream.api, upstream.url) not in snapshot.rules.upstreams:
+                return await exchange.forward(Reason.NO_POLICY)
+            return await exchange.answer(snapshot, dialect)
         except Exception:
-            if exchange.forwarded:
+            if exchange.forwarded or http.transport is None:
                 raise
             log.exception("A lookup failed; its request goes upstream.")
             return await exchange.forward(Reason.INTERNAL_ERROR)
+        finally:
+            exchange.share.release()
 
     def reject(self, credential: str, *, purge: bool) -> None:
         """A purge carries the provider's refusal to other replicas, and past a restart."""
         self.standing.reject(credential, time.time())
-        if purge and credential not in self._purges and len(self._purges) < 16:
+        if purge and credential not in self._purges and len(self._purges) < 256:
             task = self._purges[credential] = asyncio.create_task(self._purge(credential))
             task.add_done_callback(lambda _: self._purges.pop(credential))
 
     async def _purge(self, credential: str) -> None:
-        await self.cache.writer.caught_up(1)
-        with contextlib.suppress(Unavailable):
-            await self._link.invalidate(
-                keys.selector(self._link.key, credential=credential), only_if_stored=True
-            )
+        selector = keys.selector(self._link.key, credential=credential)
+        for _ in range(PURGE_TRIES):
+            await self.cache.writer.caught_up(1)
+            with contextlib.suppress(Unavailable):
+                await self._link.invalidate(selector, only_if_stored=True)
+                return
+            await asyncio.sleep(1)
 
 
 def _joined_headers(http: web.BaseRequest) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import urllib.parse
 import urllib.request
 from collections.abc import AsyncIterable, Callable
 from functools import lru_cache
@@ -13,6 +14,7 @@ from aiohttp import WSMsgType, web
 from multidict import CIMultiDict, MultiMapping
 from yarl import URL
 
+from likewise.plan import Request
 from likewise.reasons import Reason
 from likewise.recorder import READABLE_ENCODINGS
 
@@ -57,6 +59,8 @@ class Relay:
             max_line_size=MAX_HEADER_BYTES,
             max_field_size=MAX_HEADER_BYTES,
         )
+        # aiohttp would send a GET or DELETE again on a dropped connection, and has no public switch for that.
+        self._session._retry_connection = False
 
     async def close(self) -> None:
         await self._session.close()
@@ -64,7 +68,7 @@ class Relay:
     async def forward(
         self,
         request: web.BaseRequest,
-        url: str,
+        route: Request,
         body: Body,
         reason: Reason,
         watch: Watcher,
@@ -72,7 +76,7 @@ class Relay:
         readable: bool,
     ) -> web.StreamResponse:
         """With `readable`, the upstream is offered only those of the caller's encodings that we can read."""
-        target = URL(url, encoded=True)
+        target = URL(route.url + route.path + (route.query and f"?{route.query}"), encoded=True)
         headers = _end_to_end(request.headers)
         if readable and (offers := headers.popall("Accept-Encoding", None)):
             kept = [
@@ -96,6 +100,13 @@ class Relay:
             response = web.StreamResponse(
                 status=upstream.status, reason=upstream.reason, headers=_end_to_end(upstream.headers)
             )
+            if upstream.status // 100 == 3 and (location := upstream.headers.get("Location")):
+                # The caller would resolve it against the proxy's address.
+                location = urllib.parse.urljoin(str(target), location)
+                inside = location.startswith(route.url + "/")
+                response.headers["Location"] = (
+                    f"/{route.name}{location[len(route.url) :]}" if inside else location
+                )
             earlier = response.headers.popall("Cache-Status", [])
             response.headers["Cache-Status"] = ", ".join([*earlier, f"likewise; fwd=miss; detail={reason}"])
             await _pump(request, upstream, response, watch(upstream))

@@ -84,8 +84,6 @@ class Writer:
         self.dropped += not stored
 
     async def _embed(self, ask: Ask) -> bytes | Ask | None:
-        if self._backends.models.space is None:
-            return ask
         try:
             async with self._embedding:
                 vector = await self._backends.vector(ask, asyncio.get_running_loop().time() + ATTEMPT_SECONDS)

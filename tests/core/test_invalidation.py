@@ -47,3 +47,13 @@ def test_an_overfull_log_widens_and_spares_what_came_later():
 def test_a_log_begun_anew_kills_all_that_the_lost_one_knew():
     lost = Log.begin(5).append((frozenset("a"),), 6, 1000)
     assert Log.begin(7).kills(entry(lost, "b"))
+
+
+def test_a_hold_lasts_until_its_time_or_until_its_own_source_ends_it():
+    tagged = (frozenset("a"),)
+    log = Log.begin(0).append(tagged, 1, 1000, source="rollout", hold_until=100)
+    assert [log.kills(entry(log, "a")), log.kills(entry(log, "b"))] == [True, False]
+    assert [log.holds(frozenset("a"), began) for began in (99, 100)] == [True, False]
+    log = log.append(tagged, 2, 1000).append((), 3, 1000)
+    assert log.holds(frozenset("a"), 50)
+    assert not log.append(tagged, 4, 1000, source="rollout").holds(frozenset("a"), 50)

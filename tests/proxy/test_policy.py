@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from tests.support.provider import completion, replying
 from tests.support.served import eventually
 
 PASSWORD, REWORDED = "How do I change my password?", "What's the way to change my password?"
@@ -107,3 +108,13 @@ def test_max_age_refuses_an_older_answer(caller):
 
 def test_too_many_tags_are_not_silently_dropped(caller):
     assert caller.ask(PASSWORD, headers={"Likewise-Tags": ",".join(map(str, range(33)))}).reason == "bad-tags"
+
+
+def test_a_tighter_bypass_reaches_what_is_already_stored(served, caller, provider):
+    served.apply(bypass={"toolCalls": False})
+    call = {"id": "call_1", "type": "function", "function": {"name": "sail", "arguments": "{}"}}
+    provider.script.append(replying(completion(None, "tool_calls", tool_calls=[call])))
+    caller.ask("Can we sail?"), caller.ask(PASSWORD)
+    assert caller.ask(REWORDED).hit
+    served.apply(bypass={"patterns": ["^How do I change"]})
+    assert [caller.ask("Can we sail?").hit, caller.ask(REWORDED).hit] == [False, False]

@@ -78,8 +78,9 @@ def test_other_routes_are_relayed(caller, provider, method, body):
 
 
 def test_a_redirect_is_the_callers_to_follow(caller, provider):
-    provider.script.append(replying(completion(), 307, {"Location": provider.url + "/elsewhere"}))
-    assert caller.post(json=chat("Hi")).status_code == 307
+    provider.script.append(replying(completion(), 307, {"Location": "/v1/eu/chat/completions"}))
+    response = caller.post(json=chat("Hi"))
+    assert (response.status_code, response.headers["location"]) == (307, "/openai/eu/chat/completions")
     assert len(provider.calls) == 1
 
 
@@ -125,3 +126,23 @@ def test_an_unreachable_upstream_is_a_502_that_shows_no_key(served, caller):
     response = caller.post(json=chat("Hi"), path="/chat/completions?key=hidden")
     assert (response.status_code, response.json()["error"]["code"]) == (502, "upstream-unreachable")
     assert "hidden" not in response.text
+
+
+def test_a_body_of_very_many_small_values_is_too_large(caller):
+    assert reason_of(caller.post(json={"messages": [{"role": "user"}] * 100_000})) == "too-large"
+
+
+def test_a_browser_always_gets_the_providers_own_headers(caller):
+    caller.ask("Define loam.")
+    assert caller.ask("Define loam.", headers={"Origin": "http://localhost:3000"}).reason == "browser"
+
+
+def test_a_dropped_connection_is_not_tried_again(caller, provider):
+    async def drop(request):
+        request.transport.close()
+        return web.Response()
+
+    httpx.get(caller.url + "/models")
+    provider.script.append(drop)
+    assert httpx.delete(caller.url + "/files/a").status_code == 502
+    assert len(provider.calls) == 2

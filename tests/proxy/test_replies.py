@@ -25,6 +25,7 @@ FERNS = "List two ferns."
         replying(completion("Step one: ", "content_filter")),
         replying(completion(None, refusal="No.")),
         replying(completion("")),
+        replying({**completion(), "prompt_token_ids": [1, 2]}),
         replying(completion("Use the key sk-proj-Xq7Lm2Vb9Tz4Kd8Rw1Yh6Nc3Fj5Gs0Pa.")),
         replying(completion("x " * 600_000)),
         streaming(chunk(content="Step one: "), event({"error": {"message": "broke"}}), chunk("stop"), DONE),
@@ -192,3 +193,10 @@ def test_only_if_cached_never_calls_the_provider(caller, provider):
     assert (refusal.value.status_code, refusal.value.code, provider.calls) == (504, "no-candidate", [])
     caller.ask(FERNS)
     assert caller.ask(FERNS, headers={"Cache-Control": "only-if-cached"}).hit
+
+
+def test_a_reply_that_was_cut_short_counts_as_unreported(served, caller, provider):
+    before = served.metric("likewise_usage_unreported_total", account="spent")
+    provider.script.append(streaming(chunk(content="Step one: ")))
+    caller.post(json=chat(FERNS, stream=True))
+    assert served.metric("likewise_usage_unreported_total", account="spent") == before + 1

@@ -101,10 +101,28 @@ def test_a_rejected_credential_gets_no_more_hits(caller, provider, status):
     eventually(lambda: caller.ask(ROADMAP).hit)
 
 
-def test_a_rejection_outlives_the_sidecar(served, caller, provider):
+@pytest.mark.parametrize(
+    ("path", "status"), [("/chat/completions", 401), ("/chat/completions", 403), ("/embeddings", 401)]
+)
+def test_a_rejection_outlives_the_sidecar(served, caller, provider, path, status):
     caller.ask(ROADMAP)
     entry = caller.ask(ROADMAP).headers["likewise-entry"]
-    provider.script.append(replying({"error": {}}, 401))
-    with pytest.raises(openai.AuthenticationError):
-        caller.ask("Define loam.")
+    provider.script.append(replying({"error": {}}, status))
+    caller.post(path=path, json={})
     eventually(lambda: served.run("inspect", entry).returncode == 1)
+
+
+@pytest.mark.parametrize("header", ["X-OpenWebUI-User-Id", "x-portkey-provider"])
+def test_headers_that_name_a_user_or_a_route_keep_answers_apart(served, caller, header):
+    served.apply(scope={"shareAcross": ["Credentials"]})
+    hits = [caller.ask(ROADMAP, model=caller.key, headers={header: value}).hit for value in "aba"]
+    assert hits == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("header", "value"),
+    [("x-portkey-trace-id", "{}"), ("Idempotency-Key", "{}"), ("Cookie", "AWSALB={0}; __cf_bm={0}")],
+)
+def test_headers_that_differ_on_every_request_do_not(caller, header, value):
+    caller.ask(ROADMAP)
+    assert caller.ask(ROADMAP, headers={header: value.format(1)}).hit

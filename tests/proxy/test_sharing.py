@@ -63,3 +63,12 @@ def test_a_call_goes_on_for_the_others_when_its_first_caller_hangs_up(caller, pr
     gate.set()
     assert follower.result().text == "Loam is soil."
     assert len(provider.calls) == 1
+
+
+def test_a_caller_that_streams_does_not_wait_out_a_long_call(caller, provider, pool):
+    provider.script.append(replying(completion(), after=(gate := threading.Event())))
+    leader = pool.submit(caller.ask, QUESTION)
+    eventually(lambda: provider.calls)
+    assert not caller.ask(QUESTION, stream=True).hit
+    assert not leader.done()
+    gate.set()

@@ -47,6 +47,9 @@ class Summary(msgspec.Struct, kw_only=True):
 
 
 class Folder(Protocol):
+    size: int
+    """About how many bytes of the reply are held."""
+
     def add(self, data: bytes) -> Json | None:
         """Takes one event's data, and gives the whole reply once the stream has ended well."""
 

@@ -27,7 +27,9 @@ _SEARCH_SWITCHES = ("enable_search", "plugins", "data_sources")
 _SEARCH_SETTINGS = ("web_search_options", "search_parameters")
 _SEARCH_MODEL = re.compile(r"search|sonar|:online", re.IGNORECASE)
 # Settings under which a reply is made of the prompt's own tokens, or is forced into a shape.
-_LITERAL = ("logprobs", "prompt_logprobs", "return_token_ids", "echo", "prediction", "structured_outputs")
+_LITERAL = ("logprobs", "echo", "prediction", "structured_outputs")
+# The last two spell out the whole prompt, of which only the question may be stored.
+_NEVER_STORED = ("error", "prompt_logprobs", "prompt_token_ids")
 _SIGNED = re.compile(r"signature|encrypted|redacted|reasoning_details|thinking_blocks")
 
 
@@ -82,7 +84,9 @@ class Chat:
         messages = [choice["message"] for choice in choices]
         usage = reply.get("usage") or {}
         return Summary(
-            complete=bool(choices) and not reply.get("error") and all(map(_is_complete, choices)),
+            complete=bool(choices)
+            and not any(map(reply.get, _NEVER_STORED))
+            and all(map(_is_complete, choices)),
             text="\n\n".join(text for message in messages for text in _texts(message)),
             calls_tools=any(map(_calls_tools, messages)),
             bound_to_wording=any(map(_is_signed, messages)),

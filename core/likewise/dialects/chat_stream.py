@@ -14,6 +14,7 @@ _REPEATED = frozenset({"role", "id", "type", "format", "channel"})
 
 class ChatFolder:
     def __init__(self) -> None:
+        self.size = 0
         self._reply: Json = {}
         self._choices: dict[int, Json] = {}
 
@@ -24,6 +25,8 @@ class ChatFolder:
         if chunk.get("error") or chunk.get("object") == "error":
             raise ValueError("the stream reports an error")
         for choice in chunk.pop("choices", None) or ():
+            # The frame of a choice is about 60 bytes that are not kept.
+            self.size += max(len(msgspec.json.encode(choice)) - 60, 1)
             whole = self._choices.setdefault(choice.get("index", 0), {"message": {}})
             _merge(whole["message"], choice.pop("delta", None) or {}, joins_text=True)
             _merge(whole, choice, joins_text=False)

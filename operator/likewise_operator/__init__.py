@@ -1,0 +1,1 @@
+"""The Kubernetes operator: injection, and the control plane fed from the cluster."""
