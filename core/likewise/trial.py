@@ -6,6 +6,7 @@ from textwrap import shorten
 
 from likewise.matching.matcher import Ask, Candidate, Matcher, Step
 from likewise.matching.template import split
+from likewise.matching.wording import search_text
 from likewise.models import Models
 from likewise.policy import Bypass, Match, Strategy
 from likewise.reasons import Reason
@@ -51,7 +52,7 @@ class Trial:
         if reason := await self._matcher.admits(Ask(system, a)):
             check("task of A", False, reason.sentence)
             return Reason.NO_CANDIDATE
-        first, second = await self._models.embed(a.question), await self._models.embed(b.question)
+        first, second = [await self._models.embed(search_text(each.question)) for each in (a, b)]
         if first is None or second is None:
             check("similarity", False, "A question is longer than the embedding model's window.")
             return Reason.NO_QUESTION

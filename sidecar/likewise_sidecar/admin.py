@@ -46,6 +46,7 @@ async def _fault(link: ControlLink, backends: Backends) -> Reason | None:
             vector = await backends.models.embed("Is the cache ready?")
             if vector is None or not snapshot.collections:
                 return suspect
+            await backends.matcher.warm()
             backends.embedder.succeeded()
             suspect = Reason.INDEX_DOWN
             for collection in snapshot.collections.values():

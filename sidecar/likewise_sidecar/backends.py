@@ -5,12 +5,13 @@ import importlib
 import logging
 import time
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 
 from likewise.breaker import Breaker
 from likewise.errors import Unavailable
 from likewise.matching.matcher import Ask, Matcher
+from likewise.matching.wording import search_text
 from likewise.reasons import Reason
 from likewise.snapshot import Snapshot
 from likewise_sidecar.embedder_client import EmbedderClient
@@ -99,6 +100,8 @@ class Backends:
                 clients.push_async_callback(self.store.close)
                 clients.push_async_callback(self._models.close)
                 await outdated.aclose()
+                with suppress(Unavailable, TimeoutError):
+                    await asyncio.wait_for(self._matcher.warm(), 3)
 
     def _token(self) -> str:
         return self._snapshot.index.token if self._snapshot else ""
@@ -126,4 +129,4 @@ class Backends:
         self.embedder.check()
         async with self.embedder.until(deadline):
             refusal = await self.matcher.admits(ask)
-            return refusal or await self.models.embed(ask.split.question) or Reason.NO_QUESTION
+            return refusal or await self.models.embed(search_text(ask.split.question)) or Reason.NO_QUESTION
