@@ -4,7 +4,14 @@ PROTOC = $(BIN)/python -m grpc_tools.protoc -Iprotos protos/likewise_protos/*.pr
 	--plugin=$(BIN)/protoc-gen-mypy --plugin=$(BIN)/protoc-gen-mypy_grpc \
 	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1) --mypy_grpc_out=quiet:$(1)
 
-.PHONY: serve demo test check format protos lock bench
+# Images. REGISTRY has no default. For kind: PUSH="kind load docker-image". IMAGES may add embedder-gpu.
+TAG ?= $(shell sed -n 's/^appVersion: //p' charts/likewise/Chart.yaml)
+IMAGES ?= sidecar operator embedder example
+BUILD ?= docker build --tag
+PUSH ?= docker push
+NEED_REGISTRY = $(if $(REGISTRY),,$(error Set REGISTRY, as in: make $@ REGISTRY=registry.example.com/team))
+
+.PHONY: images e2e serve demo test check format protos lock bench
 
 serve: .venv/installed
 	@exec $(BIN)/likewise serve $(ARGS)
@@ -17,6 +24,20 @@ test: .venv/installed
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.latency $(ARGS)
+
+images:
+	$(NEED_REGISTRY)
+	$(MAKE) $(addprefix image-,$(IMAGES))
+
+image-%:
+	$(NEED_REGISTRY)
+	$(BUILD) $(REGISTRY)/likewise-$*:$(TAG) -f Dockerfile . --target $(*:-gpu=) \
+		$(if $(filter %-gpu,$*),--build-arg DEVICE=cuda) $(BUILD_ARGS)
+	$(PUSH) $(REGISTRY)/likewise-$*:$(TAG)
+
+e2e: .venv/installed
+	$(NEED_REGISTRY)
+	E2E_REGISTRY=$(REGISTRY) E2E_TAG=$(TAG) E2E_VALUES=$(VALUES) $(BIN)/pytest -m e2e tests/e2e --exitfirst --verbose $(ARGS)
 
 check: .venv/installed
 	$(BIN)/ruff check
@@ -37,6 +58,8 @@ lock:
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--extra dev pyproject.toml -o requirements.lock
+	$(BIN)/uv pip compile --quiet --python-platform x86_64-manylinux_2_28 --python-version 3.12 --no-header \
+		--no-annotate --extra gpu --constraint requirements.lock pyproject.toml | grep '^nvidia' > images/gpu.lock
 
 .venv/installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
