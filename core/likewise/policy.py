@@ -3,7 +3,7 @@
 import re
 from difflib import get_close_matches
 from enum import StrEnum
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
@@ -17,6 +17,18 @@ MAX_TAG_LENGTH = 128
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _SPAN = r"([0-9]{1,6})(ms|s|m|h|d)"
+_PORT = "[1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]"
+_PATH = "[A-Za-z0-9._~!$&()*+,;=:@/-]|%[0-9A-Fa-f]{2}"
+_URL = rf"(?i:https?)://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:({_PORT}))?(/({_PATH})*)?"
+
+_WRITE_DURATION = "write a duration above zero with its unit, such as 200ms, 90s, 1h30m or 7d"
+_WRITE_URL = "write a full URL, such as https://api.openai.com/v1"
+_BARE_URL = "leave out the user, password, query and fragment: the app sends its own"
+
+
+def cel(*rules: tuple[str, str]) -> dict[str, Any]:
+    """Repeats a validator for the Kubernetes API server, as pairs of a CEL rule and its message."""
+    return {"x-kubernetes-validations": [{"rule": rule, "message": message} for rule, message in rules]}
 
 
 def seconds(duration: str) -> float:
@@ -25,16 +37,16 @@ def seconds(duration: str) -> float:
 
 def _duration(text: str) -> str:
     if not re.fullmatch(f"({_SPAN})+", text) or not seconds(text):
-        raise ValueError("write a duration above zero with its unit, such as 200ms, 90s, 1h30m or 7d")
+        raise ValueError(_WRITE_DURATION)
     return text
 
 
 def _base_url(text: str) -> str:
     url = urlsplit(text)
-    if url.scheme not in ("http", "https") or not url.hostname or url.port == 0 or re.search(r"\s", text):
-        raise ValueError("write a full URL, such as https://api.openai.com/v1")
-    if "@" in url.netloc or url.query or url.fragment:
-        raise ValueError("leave out the user, password, query and fragment: the app sends its own")
+    if url.hostname and ("@" in url.netloc or url.query or url.fragment):
+        raise ValueError(_BARE_URL)
+    if not re.fullmatch(_URL, text, re.ASCII):
+        raise ValueError(_WRITE_URL)
     return text.rstrip("/")
 
 
@@ -46,7 +58,26 @@ def _regex(text: str) -> str:
     return text
 
 
-Duration = Annotated[str, AfterValidator(_duration)]
+Duration = Annotated[
+    str,
+    Field(
+        max_length=32,
+        json_schema_extra=cel((f"self.matches('^({_SPAN})+$') && self.matches('[1-9]')", _WRITE_DURATION)),
+    ),
+    AfterValidator(_duration),
+]
+BaseUrl = Annotated[
+    str,
+    Field(
+        max_length=2048,
+        json_schema_extra=cel(
+            (f"self.matches(r'^{_URL}$') && isURL(self)", f"{_WRITE_URL}, and {_BARE_URL}")
+        ),
+    ),
+    AfterValidator(_base_url),
+]
+Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_.-]*$", max_length=128)]
+LabelValue = Annotated[str, Field(max_length=63)]
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$", max_length=63)]
 HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$", max_length=128, to_lower=True)]
 Tag = Annotated[str, StringConstraints(pattern=r"^[^,\s]([^,]*[^,\s])?$", max_length=MAX_TAG_LENGTH)]
@@ -103,8 +134,10 @@ class Upstream(Model):
     """The first segment of the proxy's path: `/<name>/x` goes to `<url>/x`."""
     api: Api = Api.OPENAI
     """The API that the server speaks. `OpenAI` also fits vLLM, Ollama and DeepSeek."""
-    url: Annotated[str, Field(max_length=2048), AfterValidator(_base_url)]
+    url: BaseUrl
     """The base URL that the app's SDK would otherwise use."""
+    env: tuple[Variable, ...] = Field(default=(), max_length=8)
+    """Variables that injection points at this upstream's route, replacing any value of the app's own."""
 
 
 class Match(Model):
@@ -121,6 +154,19 @@ class Match(Model):
 
 
 class Tenant(Model):
+    model_config = ConfigDict(
+        json_schema_extra=cel(
+            (
+                "self.from != 'Namespace' || !has(self.key) && (!has(self.allowed) || size(self.allowed) == 0)",
+                "set `from` to Header or PodLabel, or remove `key` and `allowed`",
+            ),
+            (
+                "self.from == 'Namespace' || has(self.key) && has(self.allowed) && size(self.allowed) > 0",
+                "Header and PodLabel need `key` and at least one tenant in `allowed`",
+            ),
+        )
+    )
+
     source: Literal["Namespace", "PodLabel", "Header"] = Field(default="Namespace", alias="from")
     """Where the tenant's name comes from. Each tenant has a collection of its own."""
     key: Text | None = None
@@ -158,6 +204,12 @@ class Bypass(Model):
 
 
 class When(Model):
+    model_config = ConfigDict(
+        json_schema_extra=cel(
+            ("has(self.model) || has(self.header) && size(self.header) > 0", "give `model`, `header` or both")
+        )
+    )
+
     model: Text | None = None
     """The request's model. `*` stands for any text and `?` for one character."""
     header: dict[HeaderName, Text] = Field(default={}, max_length=16)
@@ -186,6 +238,15 @@ class Rule(Model):
 
 
 class Trigger(Model):
+    model_config = ConfigDict(
+        json_schema_extra=cel(
+            (
+                "[has(self.configMap), has(self.rollout), has(self.cloudEvent)].exists_one(given, given)",
+                "give exactly one of `configMap`, `rollout` and `cloudEvent`",
+            )
+        )
+    )
+
     config_map: Text | None = None
     """A ConfigMap in the policy's namespace. A change of its data invalidates."""
     rollout: Text | None = None
@@ -194,6 +255,12 @@ class Trigger(Model):
     """The type of a CloudEvent that invalidates."""
     tags: Tags = ()
     """Invalidate only entries with one of these tags. Without tags, all of the policy's entries."""
+    settle: Duration | None = None
+    """How long nothing affected is stored after the event. For a ConfigMap 2m, since mounted files lag."""
+
+    @property
+    def settle_seconds(self) -> float:
+        return seconds(self.settle or ("2m" if self.config_map else ""))
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -203,22 +270,55 @@ class Trigger(Model):
 
 
 class LabelRequirement(Model):
+    model_config = ConfigDict(
+        json_schema_extra=cel(
+            (
+                "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)",
+                "In and NotIn need `values`; Exists and DoesNotExist take none",
+            )
+        )
+    )
+
     key: Text
     """The label's name."""
     operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
     """How the label relates to `values`."""
-    values: tuple[Annotated[str, Field(max_length=63)], ...] = Field(default=(), max_length=64)
+    values: tuple[LabelValue, ...] = Field(default=(), max_length=64)
     """The values for `In` and `NotIn`."""
+
+    @model_validator(mode="after")
+    def _values_fit(self) -> Self:
+        if (self.operator in ("In", "NotIn")) != bool(self.values):
+            raise ValueError("In and NotIn need `values`; Exists and DoesNotExist take none")
+        return self
 
 
 class LabelSelector(Model):
-    match_labels: dict[str, str] = Field(default={}, max_length=64)
+    match_labels: dict[str, LabelValue] = Field(default={}, max_length=64)
     """Labels that a pod must have."""
     match_expressions: tuple[LabelRequirement, ...] = Field(default=(), max_length=64)
     """Requirements that a pod's labels must meet."""
 
 
 class Spec(Model):
+    model_config = ConfigDict(
+        json_schema_extra=cel(
+            (
+                "self.upstreams.all(a, self.upstreams.exists_one(b, a.name == b.name))",
+                "two upstreams have the same name; rename one",
+            ),
+            (
+                "!has(self.rules) || self.rules.all(a, self.rules.exists_one(b, a.name == b.name))",
+                "two rules have the same name; rename one",
+            ),
+            (
+                "self.upstreams.all(a, !has(a.env) || a.env.all(name,"
+                " self.upstreams.exists_one(b, has(b.env) && name in b.env)))",
+                "two upstreams name the same variable in `env`; keep one",
+            ),
+        )
+    )
+
     selector: LabelSelector | None = None
     """The pods that get a sidecar. Not used on one machine."""
     upstreams: tuple[Upstream, ...] = Field(min_length=1, max_length=16)
@@ -250,6 +350,9 @@ class Spec(Model):
             names = [item.name for item in items]
             if repeated := {name for name in names if names.count(name) > 1}:
                 raise ValueError(f"two {field} are named {min(repeated)}; rename one")
+        variables = [name for upstream in self.upstreams for name in set(upstream.env)]
+        if repeated := {name for name in variables if variables.count(name) > 1}:
+            raise ValueError(f"two upstreams name {min(repeated)} in `env`; keep one")
         return self
 
     def tenants(self, namespace: str) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """What a user may ask to have invalidated."""
 
+import re
 import uuid
 from typing import Annotated
 
@@ -8,16 +9,25 @@ from pydantic import AfterValidator, Field
 from likewise import keys
 from likewise.entry import Selector
 from likewise.errors import ConfigError
-from likewise.policy import HeaderName, Model, Spec, Tags, Text
+from likewise.policy import HeaderName, Model, Spec, Tags, Text, cel
 
 Value = Annotated[str, Field(min_length=1, max_length=4096)]
 
+_UUID = r"\s*[0-9A-Fa-f]{8}(-?[0-9A-Fa-f]{4}){3}-?[0-9A-Fa-f]{12}\s*"
+_WRITE_UUID = "an entry's id is the UUID in a hit's Likewise-Entry header"
+
 
 def entry_id(text: str) -> str:
-    try:
-        return str(uuid.UUID(text.strip()))
-    except ValueError:
-        raise ValueError("an entry's id is the UUID in a hit's Likewise-Entry header") from None
+    if not re.fullmatch(_UUID, text):
+        raise ValueError(_WRITE_UUID)
+    return str(uuid.UUID(text.strip()))
+
+
+EntryId = Annotated[
+    str,
+    Field(max_length=64, json_schema_extra=cel((f"self.matches(r'^{_UUID}$')", _WRITE_UUID))),
+    AfterValidator(entry_id),
+]
 
 
 class Purge(Model):
@@ -27,7 +37,7 @@ class Purge(Model):
     """Entries of this tenant."""
     tags: Tags = ()
     """Entries with any of these tags."""
-    entry: Annotated[str, Field(max_length=64), AfterValidator(entry_id)] | None = None
+    entry: EntryId | None = None
     """The entry with this id, from a hit's `Likewise-Entry` header."""
     end_user: Value | None = None
     """Entries stored by this end user: the request's `user`, `safety_identifier` or `metadata.user_id`."""

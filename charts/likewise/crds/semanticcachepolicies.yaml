@@ -1,0 +1,562 @@
+# Written by `python -m likewise_operator.crds`; edit the models that it reads.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: semanticcachepolicies.likewise.dev
+spec:
+  group: likewise.dev
+  names:
+    categories:
+    - likewise
+    kind: SemanticCachePolicy
+    plural: semanticcachepolicies
+    shortNames:
+    - scp
+    singular: semanticcachepolicy
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .spec.mode
+      name: Mode
+      type: string
+    - jsonPath: .status.pods.matching
+      name: Pods
+      type: integer
+    - jsonPath: .status.sidecars.connected
+      name: Sidecars
+      type: integer
+    - jsonPath: .status.hitRate
+      name: Hit-Rate
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.sidecars.current
+      name: Current
+      priority: 1
+      type: integer
+    - jsonPath: .status.pods.withoutSidecar
+      name: No-Sidecar
+      priority: 1
+      type: integer
+    - jsonPath: .status.pods.idle
+      name: Idle
+      priority: 1
+      type: integer
+    - jsonPath: .status.lastInvalidation.time
+      name: Invalidated
+      priority: 1
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Gives the pods that it selects a sidecar that caches their LLM calls.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Which pods are cached, and how.
+            properties:
+              bypass:
+                default: {}
+                description: What is never cached.
+                properties:
+                  patterns:
+                    description: Relay a request when one of these Python regular expressions is found in the user's
+                      last turn.
+                    items:
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    type: array
+                  personalData:
+                    default: true
+                    description: Relay questions that hold personal data. Those that hold a secret are always relayed.
+                    type: boolean
+                  timeSensitive:
+                    default: true
+                    description: Relay questions about the present moment.
+                    type: boolean
+                  toolCalls:
+                    default: true
+                    description: Store no reply that calls a tool. If false, identical requests get it replayed.
+                    type: boolean
+                type: object
+              invalidateOn:
+                description: Events in a cluster that invalidate entries. Not used on one machine.
+                items:
+                  properties:
+                    cloudEvent:
+                      description: The type of a CloudEvent that invalidates.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    configMap:
+                      description: A ConfigMap in the policy's namespace. A change of its data invalidates.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    rollout:
+                      description: A Deployment in the policy's namespace. A change of its pod template invalidates.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    settle:
+                      description: How long nothing affected is stored after the event. For a ConfigMap 2m, since
+                        mounted files lag.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: write a duration above zero with its unit, such as 200ms, 90s, 1h30m or 7d
+                        rule: self.matches('^(([0-9]{1,6})(ms|s|m|h|d))+$') && self.matches('[1-9]')
+                    tags:
+                      description: Invalidate only entries with one of these tags. Without tags, all of the policy's
+                        entries.
+                      items:
+                        maxLength: 128
+                        pattern: ^[^,\s\v\x85\p{Z}]([^,]*[^,\s\v\x85\p{Z}])?$
+                        type: string
+                      maxItems: 32
+                      type: array
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give exactly one of `configMap`, `rollout` and `cloudEvent`
+                    rule: '[has(self.configMap), has(self.rollout), has(self.cloudEvent)].exists_one(given, given)'
+                maxItems: 32
+                type: array
+              lookupTimeout:
+                default: 200ms
+                description: The longest that the index and the models together may delay a request.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: write a duration above zero with its unit, such as 200ms, 90s, 1h30m or 7d
+                  rule: self.matches('^(([0-9]{1,6})(ms|s|m|h|d))+$') && self.matches('[1-9]')
+              match:
+                default: {}
+                description: When another wording may reuse an answer.
+                properties:
+                  auditRate:
+                    default: 0.02
+                    description: The share of similar hits that go upstream instead, to measure the errors.
+                    maximum: 1
+                    minimum: 0
+                    type: number
+                  errorBudget:
+                    default: 0.01
+                    description: The share of similar hits that may be wrong.
+                    exclusiveMinimum: true
+                    maximum: 0.5
+                    minimum: 0
+                    type: number
+                  minEntailment:
+                    default: 0.6
+                    description: The probability with which each question must entail the other. Higher is stricter.
+                    maximum: 1
+                    minimum: 0.5
+                    type: number
+                  minSimilarity:
+                    default: 0.5
+                    description: The cosine similarity that makes a stored question a candidate. Higher is stricter.
+                    maximum: 1
+                    minimum: 0.3
+                    type: number
+                  strategy:
+                    default: Verified
+                    description: '`Exact` serves identical requests. `Verified` also serves rewordings that pass
+                      every check.'
+                    enum:
+                    - Exact
+                    - Verified
+                    - Learned
+                    type: string
+                type: object
+              maxEntries:
+                default: 50000
+                description: Each tenant's quota. The sweeper removes the oldest entries beyond it.
+                maximum: 100000000
+                minimum: 1
+                type: integer
+              mode:
+                default: Serve
+                description: '`Shadow` looks up and stores but never serves. `Disabled` only relays.'
+                enum:
+                - Serve
+                - Shadow
+                - Disabled
+                type: string
+              rules:
+                description: Overrides by category. The first rule that matches wins.
+                items:
+                  properties:
+                    match:
+                      description: Replaces those fields of the policy's `match` that it names.
+                      properties:
+                        auditRate:
+                          description: The share of similar hits that go upstream instead, to measure the errors.
+                          maximum: 1
+                          minimum: 0
+                          type: number
+                        errorBudget:
+                          description: The share of similar hits that may be wrong.
+                          exclusiveMinimum: true
+                          maximum: 0.5
+                          minimum: 0
+                          type: number
+                        minEntailment:
+                          description: The probability with which each question must entail the other. Higher is
+                            stricter.
+                          maximum: 1
+                          minimum: 0.5
+                          type: number
+                        minSimilarity:
+                          description: The cosine similarity that makes a stored question a candidate. Higher is
+                            stricter.
+                          maximum: 1
+                          minimum: 0.3
+                          type: number
+                        strategy:
+                          description: '`Exact` serves identical requests. `Verified` also serves rewordings that
+                            pass every check.'
+                          enum:
+                          - Exact
+                          - Verified
+                          - Learned
+                          type: string
+                      type: object
+                    mode:
+                      description: Replaces the policy's mode, unless that is stricter.
+                      enum:
+                      - Serve
+                      - Shadow
+                      - Disabled
+                      type: string
+                    name:
+                      description: The name of the category.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                      type: string
+                    tags:
+                      description: Tags for the entries, by which they can be invalidated.
+                      items:
+                        maxLength: 128
+                        pattern: ^[^,\s\v\x85\p{Z}]([^,]*[^,\s\v\x85\p{Z}])?$
+                        type: string
+                      maxItems: 32
+                      type: array
+                    ttl:
+                      description: Replaces the policy's TTL.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: write a duration above zero with its unit, such as 200ms, 90s, 1h30m or 7d
+                        rule: self.matches('^(([0-9]{1,6})(ms|s|m|h|d))+$') && self.matches('[1-9]')
+                    when:
+                      description: The requests that the rule covers.
+                      properties:
+                        header:
+                          additionalProperties:
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          description: Headers that must all be present with these values.
+                          maxProperties: 16
+                          type: object
+                          x-kubernetes-validations:
+                          - message: each key must match ^[A-Za-z0-9_-]+$ and have at most 128 characters
+                            rule: self.all(key, size(key) <= 128 && key.matches(r'^[A-Za-z0-9_-]+$'))
+                        model:
+                          description: The request's model. `*` stands for any text and `?` for one character.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give `model`, `header` or both
+                        rule: has(self.model) || has(self.header) && size(self.header) > 0
+                  required:
+                  - name
+                  - when
+                  type: object
+                maxItems: 64
+                type: array
+              scope:
+                default: {}
+                description: Who shares answers within a tenant.
+                properties:
+                  shareAcross:
+                    description: Who may share answers within a tenant. By default no two credentials or end users
+                      do.
+                    items:
+                      enum:
+                      - Credentials
+                      - EndUsers
+                      type: string
+                    maxItems: 2
+                    type: array
+                  varyBy:
+                    description: Headers whose values keep answers apart. A request that lacks one is relayed.
+                    items:
+                      maxLength: 128
+                      pattern: ^[A-Za-z0-9_-]+$
+                      type: string
+                    maxItems: 16
+                    type: array
+                type: object
+              selector:
+                description: The pods that get a sidecar. Not used on one machine.
+                properties:
+                  matchExpressions:
+                    description: Requirements that a pod's labels must meet.
+                    items:
+                      properties:
+                        key:
+                          description: The label's name.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        operator:
+                          description: How the label relates to `values`.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: The values for `In` and `NotIn`.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 64
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - message: In and NotIn need `values`; Exists and DoesNotExist take none
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)
+                    maxItems: 64
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      type: string
+                    description: Labels that a pod must have.
+                    maxProperties: 64
+                    type: object
+                type: object
+              tenant:
+                default: {}
+                description: How requests are sorted into tenants.
+                properties:
+                  allowed:
+                    description: The tenants that are cached. Any other is relayed. Put many customers in `scope.varyBy`.
+                    items:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    type: array
+                  from:
+                    default: Namespace
+                    description: Where the tenant's name comes from. Each tenant has a collection of its own.
+                    enum:
+                    - Namespace
+                    - PodLabel
+                    - Header
+                    type: string
+                  key:
+                    description: The name of the header or the pod label.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: set `from` to Header or PodLabel, or remove `key` and `allowed`
+                  rule: self.from != 'Namespace' || !has(self.key) && (!has(self.allowed) || size(self.allowed)
+                    == 0)
+                - message: Header and PodLabel need `key` and at least one tenant in `allowed`
+                  rule: self.from == 'Namespace' || has(self.key) && has(self.allowed) && size(self.allowed) > 0
+              ttl:
+                default: 1h
+                description: How long an answer is served, from when it was asked for. A hit does not renew it.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: write a duration above zero with its unit, such as 200ms, 90s, 1h30m or 7d
+                  rule: self.matches('^(([0-9]{1,6})(ms|s|m|h|d))+$') && self.matches('[1-9]')
+              upstreams:
+                description: The LLM providers behind the proxy.
+                items:
+                  properties:
+                    api:
+                      default: OpenAI
+                      description: The API that the server speaks. `OpenAI` also fits vLLM, Ollama and DeepSeek.
+                      enum:
+                      - OpenAI
+                      - AzureOpenAI
+                      - Anthropic
+                      - Gemini
+                      type: string
+                    env:
+                      description: Variables that injection points at this upstream's route, replacing any value
+                        of the app's own.
+                      items:
+                        maxLength: 128
+                        pattern: ^[A-Za-z_][A-Za-z0-9_.-]*$
+                        type: string
+                      maxItems: 8
+                      type: array
+                    name:
+                      description: 'The first segment of the proxy''s path: `/<name>/x` goes to `<url>/x`.'
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                      type: string
+                    url:
+                      description: The base URL that the app's SDK would otherwise use.
+                      maxLength: 2048
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'write a full URL, such as https://api.openai.com/v1, and leave out the user, password,
+                          query and fragment: the app sends its own'
+                        rule: self.matches(r'^(?i:https?)://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?(/([A-Za-z0-9._~!$&()*+,;=:@/-]|%[0-9A-Fa-f]{2})*)?$')
+                          && isURL(self)
+                  required:
+                  - name
+                  - url
+                  type: object
+                maxItems: 16
+                minItems: 1
+                type: array
+            required:
+            - upstreams
+            - selector
+            type: object
+            x-kubernetes-validations:
+            - message: two upstreams have the same name; rename one
+              rule: self.upstreams.all(a, self.upstreams.exists_one(b, a.name == b.name))
+            - message: two rules have the same name; rename one
+              rule: '!has(self.rules) || self.rules.all(a, self.rules.exists_one(b, a.name == b.name))'
+            - message: two upstreams name the same variable in `env`; keep one
+              rule: self.upstreams.all(a, !has(a.env) || a.env.all(name, self.upstreams.exists_one(b, has(b.env)
+                && name in b.env)))
+          status:
+            description: What the operator has observed.
+            properties:
+              conditions:
+                description: The policy's health.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, as a sentence.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that the condition describes.
+                      type: integer
+                    reason:
+                      description: The cause, as a stable word.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect that the condition reports on.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              hitRate:
+                description: The share of requests that were served from the cache. Absent while unknown.
+                type: string
+              lastInvalidation:
+                description: The latest invalidation.
+                properties:
+                  source:
+                    description: What caused it.
+                    type: string
+                  time:
+                    description: When it was recorded.
+                    format: date-time
+                    type: string
+                required:
+                - time
+                - source
+                type: object
+              log:
+                description: 'For the operator: the invalidation log.'
+                type: string
+              observedGeneration:
+                description: The generation of the spec that this status describes.
+                type: integer
+              pods:
+                description: The pods that the policy selects.
+                properties:
+                  idle:
+                    description: Matching pods whose sidecar has had no request.
+                    type: integer
+                  matching:
+                    description: Pods that the selector picks.
+                    type: integer
+                  withoutSidecar:
+                    description: Matching pods that have no sidecar. Restart them, or read their Events for the
+                      reason.
+                    type: integer
+                type: object
+              replicas:
+                additionalProperties:
+                  type: string
+                description: 'For the operator: each replica''s counts.'
+                type: object
+              sidecars:
+                description: The sidecars that follow the policy.
+                properties:
+                  connected:
+                    description: Sidecars that follow this policy now.
+                    type: integer
+                  current:
+                    description: Those among them that have applied its latest generation.
+                    type: integer
+                type: object
+              triggers:
+                additionalProperties:
+                  type: string
+                description: 'For the operator: what it last saw of each trigger.'
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,111 @@
+"""The sidecar's container and its token volume: how they are written, and how they are found again."""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from pydantic import Field
+
+from likewise.policy import Model, Policy
+from likewise_operator.injection.egress import Egress
+from likewise_operator.injection.environment import Json, escaped, listed
+
+NAME = "likewise"
+AUDIENCE = "likewise.dev"
+USER = 65532
+# A mount at this path also keeps Kubernetes from handing the sidecar the app's own API token.
+TOKEN_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
+
+# A mesh sends network probes through its own proxy, which may start only after this container has.
+_PROBE = (
+    "import socket; s = socket.create_connection(('127.0.0.1', {port}), 4); "
+    r"s.sendall(b'GET /healthz HTTP/1.0\r\n\r\n'); assert b' 200 ' in s.recv(64)"
+)
+
+
+class SidecarConfig(Model):
+    image: str = "likewise-sidecar"
+    image_pull_policy: str = "IfNotPresent"
+    image_pull_secrets: tuple[str | dict[str, str], ...] = ()
+    """Names, or objects with a `name`."""
+    resources: dict[str, Any] = Field(
+        default={"requests": {"cpu": "50m", "memory": "128Mi"}, "limits": {"cpu": "1", "memory": "384Mi"}}
+    )
+    control: str = "likewise-operator.likewise.svc:9444"
+    ca: str = ""
+    """The operator's CA as PEM. Without it the sidecar only relays."""
+
+
+class Ports(NamedTuple):
+    proxy: int = 8787
+    admin: int = 8788
+    grpc: int = 8789
+
+
+PORT_FLAGS = ("--port", "--admin-port", "--grpc-port")
+
+
+def find(pod: Json) -> Json | None:
+    """Goes by what the container runs, because an app may have taken the name and a mirror the image."""
+    for container in listed(pod.get("spec") or {}, "initContainers"):
+        arguments = listed(container, "args")
+        if arguments[:1] == ["sidecar"] and {"--control", "--upstream", *PORT_FLAGS} <= set(arguments):
+            return dict(container)
+    return None
+
+
+def has_sidecar(pod: Json) -> bool:
+    return find(pod) is not None
+
+
+def flag_values(container: Json, flag: str) -> list[str]:
+    return [value.replace("$$", "$") for name, value in pairwise(container["args"]) if name == flag]
+
+
+def token_volume(name: str) -> Json:
+    token = {"audience": AUDIENCE, "expirationSeconds": 3600, "path": "token"}
+    return {"name": name, "projected": {"sources": [{"serviceAccountToken": token}]}}
+
+
+def build(
+    name: str, spec: Json, policy: Policy, config: SidecarConfig, ports: Ports, egress: Egress, volume: str
+) -> Json:
+    grace = spec.get("terminationGracePeriodSeconds")
+    flags = [
+        ("--policy", policy.metadata.name),
+        *(("--upstream", escaped(each.model_dump_json(exclude={"env"}))) for each in policy.spec.upstreams),
+        ("--control", config.control),
+        ("--token-file", f"{TOKEN_FOLDER}/token"),
+        ("--admin-host", ""),
+        *zip(PORT_FLAGS, ports, strict=True),
+        ("--drain-seconds", max((30 if grace is None else grace) - 5, 1)),
+    ]
+    security: Json = {
+        "allowPrivilegeEscalation": False,
+        "capabilities": {"drop": ["ALL"]},
+        "readOnlyRootFilesystem": True,
+        "runAsNonRoot": True,
+        "seccompProfile": {"type": "RuntimeDefault"},
+    }
+    # Any other user will do, so the pod's, the platform's or the image's stands.
+    if (spec.get("securityContext") or {}).get("runAsUser") == 0:
+        security["runAsUser"] = USER
+
+    def probe(period: int, failures: int) -> Json:
+        command = ["python", "-ISc", _PROBE.format(port=ports.admin)]
+        timing = {"periodSeconds": period, "timeoutSeconds": 5, "failureThreshold": failures}
+        return {"exec": {"command": command}, **timing}
+
+    return {
+        "name": name,
+        "image": config.image,
+        "imagePullPolicy": config.image_pull_policy,
+        "restartPolicy": "Always",
+        "args": ["sidecar", *(str(part) for flag in flags for part in flag)],
+        "env": [*([{"name": "LIKEWISE_CA", "value": config.ca}] if config.ca else []), *egress.env],
+        "ports": [{"name": "likewise-admin", "containerPort": ports.admin, "protocol": "TCP"}],
+        "resources": config.model_dump()["resources"],
+        "securityContext": security,
+        "startupProbe": probe(period=1, failures=120),
+        "livenessProbe": probe(period=10, failures=3),
+        "volumeMounts": [{"name": volume, "mountPath": TOKEN_FOLDER, "readOnly": True}, *egress.mounts],
+    }

@@ -1,0 +1,32 @@
+"""What injection tells a pod's owner. No note repeats a variable's value, which may hold a credential."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Reason(StrEnum):
+    OPTED_OUT = "OptedOut"
+    HOST_NETWORK = "HostNetwork"
+    WINDOWS = "Windows"
+    INVALID_PORTS = "InvalidPorts"
+    CA_OUT_OF_REACH = "CaOutOfReach"
+    PORT_MOVED = "PortMoved"
+    OWN_BASE_URL = "OwnBaseUrl"
+    ENV_FROM = "EnvFrom"
+    OTHER_CLIENT = "OtherClient"
+    NOT_THE_DEFAULT = "NotTheDefault"
+    STARTS_EARLIER = "StartsEarlier"
+    NOTHING_ROUTED = "NothingRouted"
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    reason: Reason
+    message: str
+
+
+class Skip(Exception):
+    """The pod must stay as it is."""
+
+    def __init__(self, reason: Reason, why: str) -> None:
+        self.note = Note(reason, f"No sidecar: {why}")

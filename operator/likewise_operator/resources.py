@@ -1,0 +1,93 @@
+"""What the two kinds hold besides the policy's spec. `crds` generates their schemas from these models."""
+
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field
+
+from likewise.policy import Model, Text
+from likewise.purge import Purge
+
+Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
+
+
+class Status(Model):
+    model_config = ConfigDict(validate_by_name=True)
+
+
+class Condition(Status):
+    type: str
+    """The aspect that the condition reports on."""
+    status: Literal["True", "False", "Unknown"]
+    """Whether it holds."""
+    reason: str
+    """The cause, as a stable word."""
+    message: str
+    """The cause, as a sentence."""
+    last_transition_time: Time
+    """When `status` last changed."""
+    observed_generation: int | None = None
+    """The generation of the spec that the condition describes."""
+
+
+Conditions = Annotated[
+    tuple[Condition, ...],
+    Field(json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}),
+]
+
+
+class Sidecars(Status):
+    connected: int = 0
+    """Sidecars that follow this policy now."""
+    current: int = 0
+    """Those among them that have applied its latest generation."""
+
+
+class Pods(Status):
+    matching: int = 0
+    """Pods that the selector picks."""
+    without_sidecar: int = 0
+    """Matching pods that have no sidecar. Restart them, or read their Events for the reason."""
+    idle: int = 0
+    """Matching pods whose sidecar has had no request."""
+
+
+class LastInvalidation(Status):
+    time: Time
+    """When it was recorded."""
+    source: str
+    """What caused it."""
+
+
+class PolicyStatus(Status):
+    conditions: Conditions = ()
+    """The policy's health."""
+    observed_generation: int | None = None
+    """The generation of the spec that this status describes."""
+    sidecars: Sidecars | None = None
+    """The sidecars that follow the policy."""
+    pods: Pods | None = None
+    """The pods that the policy selects."""
+    hit_rate: str | None = None
+    """The share of requests that were served from the cache. Absent while unknown."""
+    last_invalidation: LastInvalidation | None = None
+    """The latest invalidation."""
+    log: str | None = None
+    """For the operator: the invalidation log."""
+    triggers: dict[str, str] = Field(default={})
+    """For the operator: what it last saw of each trigger."""
+    replicas: dict[str, str] = Field(default={})
+    """For the operator: each replica's counts."""
+
+
+class InvalidationSpec(Purge):
+    policy: Text
+    """The name of a SemanticCachePolicy in the same namespace."""
+
+
+class InvalidationStatus(Status):
+    conditions: Conditions = ()
+    """`Complete` turns true once no sidecar serves the entries."""
+    observed_generation: int | None = None
+    """The generation of the spec that this status describes."""
+    removed: int | None = None
+    """How many stored entries were removed. Absent while unknown."""
