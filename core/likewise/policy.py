@@ -157,7 +157,8 @@ class Tenant(Model):
     model_config = ConfigDict(
         json_schema_extra=cel(
             (
-                "self.from != 'Namespace' || !has(self.key) && (!has(self.allowed) || size(self.allowed) == 0)",
+                "self.from != 'Namespace'"
+                " || !has(self.key) && (!has(self.allowed) || size(self.allowed) == 0)",
                 "set `from` to Header or PodLabel, or remove `key` and `allowed`",
             ),
             (

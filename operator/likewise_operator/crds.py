@@ -11,7 +11,7 @@ from likewise_operator.resources import InvalidationSpec, InvalidationStatus, Po
 
 Schema = dict[str, Any]
 GROUP, VERSION = API_VERSION.split("/")
-FOLDER = Path(__file__).parents[2] / "charts" / "likewise" / "crds"
+FOLDER = Path(__file__).parents[2] / "charts" / "likewise" / "definitions"
 NOTE = "# Written by `python -m likewise_operator.crds`; edit the models that it reads.\n"
 
 
@@ -44,7 +44,7 @@ def _structural(node: Schema, definitions: Schema, defaults: bool) -> Schema:
             name: _structural(field, definitions, inner) for name, field in node["properties"].items()
         }
         if inner and default is not None:
-            out["default"] = {}
+            out["default"] = {name: f["default"] for name, f in out["properties"].items() if "default" in f}
     elif defaults and isinstance(default, str | int | float):
         out["default"] = default
     if "items" in node:

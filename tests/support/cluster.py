@@ -21,7 +21,7 @@ import pytest
 import trustme
 
 PACKAGES = ["kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "kubernetes-helm=4.2.0", "etcd=3.4.16"]
-CRDS = Path(__file__).parents[2] / "charts" / "likewise" / "crds"
+CRDS = Path(__file__).parents[2] / "charts" / "likewise" / "definitions"
 
 
 @cache

@@ -23,7 +23,7 @@ DEFAULT_URLS = {
     Api.ANTHROPIC: "https://api.anthropic.com",
     Api.GEMINI: "https://generativelanguage.googleapis.com",
 }
-# OPENAI_BASE_URL outranks the first in LiteLLM, and the endpoint of Node's Azure client, which the rest betray.
+# OPENAI_BASE_URL outranks the first in LiteLLM. The rest betray an Azure client, where it does so in Node.
 _OUTRANKED_BY_OPENAI = (
     "OPENAI_API_BASE",
     "AZURE_OPENAI_ENDPOINT",

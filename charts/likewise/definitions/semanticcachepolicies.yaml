@@ -69,7 +69,10 @@ spec:
             description: Which pods are cached, and how.
             properties:
               bypass:
-                default: {}
+                default:
+                  personalData: true
+                  timeSensitive: true
+                  toolCalls: true
                 description: What is never cached.
                 properties:
                   patterns:
@@ -145,7 +148,12 @@ spec:
                 - message: write a duration above zero with its unit, such as 200ms, 90s, 1h30m or 7d
                   rule: self.matches('^(([0-9]{1,6})(ms|s|m|h|d))+$') && self.matches('[1-9]')
               match:
-                default: {}
+                default:
+                  auditRate: 0.02
+                  errorBudget: 0.01
+                  minEntailment: 0.6
+                  minSimilarity: 0.5
+                  strategy: Verified
                 description: When another wording may reuse an answer.
                 properties:
                   auditRate:
@@ -360,7 +368,8 @@ spec:
                     type: object
                 type: object
               tenant:
-                default: {}
+                default:
+                  from: Namespace
                 description: How requests are sorted into tenants.
                 properties:
                   allowed:
