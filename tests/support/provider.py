@@ -80,20 +80,20 @@ async def _released(gate):
 class Provider:
     """Answers with the next handler in `script`, and otherwise with prose that differs on every call."""
 
-    def __init__(self, host="127.0.0.1"):
+    def __init__(self, tls=None):
         self.calls = []
         self.script = deque()
         self._answered = 0
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
-        self.port = asyncio.run_coroutine_threadsafe(self._start(host), self._loop).result()
-        self.url = f"http://{host}:{self.port}/v1"
+        self.port = asyncio.run_coroutine_threadsafe(self._start(tls), self._loop).result()
+        self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.port}/v1"
 
-    async def _start(self, host):
+    async def _start(self, tls):
         server = web.Server(self._handle, handler_cancellation=True, auto_decompress=False)
         self._runner = web.ServerRunner(server, shutdown_timeout=0.1)
         await self._runner.setup()
-        await web.TCPSite(self._runner, host, 0).start()
+        await web.TCPSite(self._runner, "127.0.0.1", 0, ssl_context=tls).start()
         return self._runner.addresses[0][1]
 
     def close(self):
