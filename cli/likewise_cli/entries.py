@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from likewise.errors import ConfigError
+from likewise.errors import ConfigError, Unavailable
 from likewise_cli import options
+from likewise_cli.operator import operator_extra
 from likewise_cli.terminal import harmless
 
 if TYPE_CHECKING:
@@ -35,10 +36,12 @@ def invalidate(
         typer.Option("--vary-by", "--vary", metavar="HEADER=VALUE", help="A value of a scope.varyBy header."),
     ] = None,
     grpc_port: options.GrpcPort = options.GRPC_PORT,
+    namespace: Annotated[
+        str | None, typer.Option("--namespace", "-n", help="Purge in a cluster: the namespace of --policy.")
+    ] = None,
+    context: Annotated[str | None, typer.Option(help="The kubeconfig context, with --namespace.")] = None,
 ) -> None:
     """Purge the entries that fit every option given."""
-    from likewise_protos.cache_pb2 import InvalidateRequest
-
     vary = {
         name.strip().lower(): value.strip()
         for name, _, value in (each.partition("=") for each in vary_by or ())
@@ -51,17 +54,38 @@ def invalidate(
         raise ConfigError(
             "give either --all, or any of --policy, --tenant, --tag, --entry, --end-user and --vary-by"
         )
-    request = InvalidateRequest(
-        all=everything, policy=policy, tenant=tenant, tags=tags, entry=entry, end_user=end_user, vary=vary
-    )
-    with _cache(grpc_port) as cache:
-        outcome = cache.Invalidate(request, timeout=60)
-    if not outcome.HasField("removed"):
+    if namespace is None and context is None:
+        from likewise_protos.cache_pb2 import InvalidateRequest
+
+        request = InvalidateRequest(
+            all=everything, policy=policy, tenant=tenant, tags=tags, entry=entry, end_user=end_user, vary=vary
+        )
+        with _cache(grpc_port) as cache:
+            outcome = cache.Invalidate(request, timeout=60)
+        removed = outcome.removed if outcome.HasField("removed") else None
+    elif namespace and policy:
+        picked = {"tenant": tenant, "tags": tags, "entry": entry, "endUser": end_user, "varyBy": vary}
+        removed = _in_cluster(context, namespace, {"policy": policy, **picked})
+    else:
+        raise ConfigError("in a cluster, give both --namespace and --policy")
+    if removed is None:
         print("Invalidated. The index did not answer, so the number of entries is not known.")
-    elif outcome.removed:
-        print(f"Invalidated {outcome.removed} {'entry' if outcome.removed == 1 else 'entries'}.")
+    elif removed:
+        print(f"Invalidated {removed} {'entry' if removed == 1 else 'entries'}.")
     else:
         print("Nothing matched: 0 entries invalidated.")
+
+
+def _in_cluster(context: str | None, namespace: str, spec: dict[str, object]) -> int | None:
+    import asyncio
+
+    with operator_extra():
+        from likewise_operator.submit import submit
+    try:
+        return asyncio.run(submit(context, namespace, spec))
+    except Unavailable as error:
+        print(f"Error: {harmless(str(error))}", file=sys.stderr)
+        raise typer.Exit(1) from error
 
 
 def inspect(

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 
 from likewise.entry import Selector
 from likewise.errors import Unavailable
-from likewise.invalidation import Log
+from likewise.invalidation import Log, Record
 from likewise_control.keeper import Keeper
 from likewise_control.registry import Published, Registry
 
@@ -34,22 +34,32 @@ class Invalidator:
     keeper: Keeper
 
     async def invalidate(
-        self, policy: Published, selector: Selector, *, only_if_stored: bool = False
+        self,
+        policy: Published,
+        selector: Selector,
+        *,
+        source: str = "",
+        settle: float = 0,
+        only_if_stored: bool = False,
     ) -> Outcome:
         # Without this, callers with made-up credentials could fill the log until it purged everything.
         if only_if_stored and not await self.keeper.holds(policy, selector):
             return Outcome(policy.log.head, 0)
         # A record that became durable must be published even if the caller has gone.
-        log = await asyncio.shield(self._record(policy, selector))
-        with contextlib.suppress(Unavailable, TimeoutError):
-            removed = await asyncio.wait_for(self.keeper.purge(policy, log.records[-1]), PURGE_SECONDS)
-            return Outcome(log.head, removed)
-        return Outcome(log.head, None)
+        log = await asyncio.shield(self._record(policy, selector, source, settle))
+        return Outcome(log.head, await self.purge(policy, log.records[-1]))
 
-    async def _record(self, policy: Published, selector: Selector) -> Log:
-        log = await self.logs.update(
-            policy, lambda log: log.append(selector, time.time(), policy.spec.longest_ttl)
-        )
+    async def purge(self, policy: Published, record: Record) -> int | None:
+        with contextlib.suppress(Unavailable, TimeoutError):
+            return await asyncio.wait_for(self.keeper.purge(policy, record), PURGE_SECONDS)
+        return None
+
+    async def _record(self, policy: Published, selector: Selector, source: str, settle: float) -> Log:
+        def append(log: Log) -> Log:
+            now, ttl = time.time(), policy.spec.longest_ttl
+            return log.append(selector, now, ttl, source=source, hold_until=settle and now + settle)
+
+        log = await self.logs.update(policy, append)
         if (current := self.registry.policies.get(policy.ref)) and current.uid == policy.uid:
             self.registry.publish(replace(current, log=log))
         return log

@@ -9,7 +9,7 @@ import contextlib
 import logging
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from likewise.entry import Selector
 from likewise.errors import Unavailable
@@ -25,7 +25,21 @@ log = logging.getLogger(__name__)
 
 
 class Keeper:
-    def __init__(self, registry: Registry, store: Store, *, sweep_seconds: float) -> None:
+    def __init__(
+        self,
+        registry: Registry,
+        store: Store,
+        *,
+        sweep_seconds: float,
+        replicas: int = 1,
+        shards: int = 1,
+        is_orphan: Callable[[str], bool] = lambda _: False,
+    ) -> None:
+        """`is_orphan` is true of a collection whose policy or tenant is known to be deleted."""
+        self._layout = {"replicas": replicas, "shards": shards}
+        self._is_orphan = is_orphan
+        self.trouble: str | None = None
+        """Why the last round failed."""
         self._registry = registry
         self._store = store
         self._sweep_seconds = sweep_seconds
@@ -43,8 +57,9 @@ class Keeper:
             changed = self._registry.changed
             try:
                 await self.ensure_collections()
-                failures = 0
+                failures, self.trouble = 0, None
             except Unavailable as error:
+                self.trouble = str(error)
                 # A part that is only starting is no news.
                 if (failures := failures + 1) == 5:
                     log.warning("The index does not answer, so nothing is stored there: %s", error)
@@ -60,13 +75,22 @@ class Keeper:
                 log.debug("The sweep waits for the next round: %s", error)
 
     async def ensure_collections(self) -> None:
-        self._ensured &= set(await self._store.collections())
+        present = set(await self._store.collections())
+        self._ensured &= present
+        for collection in present:
+            if collection.startswith(self._registry.prefix) and self._is_orphan(collection):
+                await self._store.drop(collection)
+                self._ensured.discard(collection)
+                log.info("Removed %s, whose policy or tenant is gone.", collection)
         for policy in list(self._registry.policies.values()):
             space = self._registry.space
             for collection in self._registry.collections(policy).values():
                 if space and collection not in self._ensured:
-                    await self._store.ensure(collection, space.dimension)
+                    await self._store.ensure(collection, space.dimension, **self._layout)
                     self._ensured.add(collection)
+
+    def has_collections(self, policy: Published) -> bool:
+        return self._ensured.issuperset(self._registry.collections(policy).values())
 
     async def sweep(self) -> None:
         began, registry = time.time(), self._registry

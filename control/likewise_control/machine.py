@@ -36,11 +36,14 @@ class MachineControl:
         self.registry.publish(
             Published(ref=ref, generation=self._generation, spec=policy.spec, log=self._folder.log)
         )
-        if earlier != ref:
+        if earlier and earlier != ref:
             self.registry.withdraw(earlier)
 
     async def admit(self, context: Context) -> Sidecar:
         return self._sidecar
+
+    def is_current(self) -> bool:
+        return True
 
     def index(self, collections: Collection[str]) -> Endpoint:
         return self._index
@@ -59,7 +62,7 @@ class MachineControl:
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(keeper.run())
-                tasks.create_task(follow_embedder(self.registry, self._embedder))
+                tasks.create_task(follow_embedder(self.registry, self.embedder))
         finally:
             await server.stop(0)
             await store.close()

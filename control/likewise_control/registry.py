@@ -26,6 +26,8 @@ class Published:
     generation: int
     spec: Spec
     log: Log
+    over_cap: frozenset[str] = frozenset()
+    """The tenants that get no collection."""
 
     @cached_property
     def tenants(self) -> tuple[str, ...]:
@@ -43,6 +45,7 @@ class Registry:
         self._secret = secret
         self.policies: dict[Ref, Published] = {}
         self.space: VectorSpace | None = None
+        self.epoch = 0
         self.changed = asyncio.Event()
         """Set at the next change, and then replaced."""
 
@@ -63,6 +66,11 @@ class Registry:
             self.space = space
             self._announce()
 
+    def renew(self) -> None:
+        """Sends every sidecar its snapshot again, with fresh tokens."""
+        self.epoch += 1
+        self._announce()
+
     def _announce(self) -> None:
         self.changed.set()
         self.changed = asyncio.Event()
@@ -76,14 +84,22 @@ class Registry:
         """Of this installation's collections. Others on a shared server are never touched."""
         return f"likewise_{keys.digest(self._secret, 'installation')[:8]}_"
 
+    def family(self, ref: Ref) -> str:
+        """Of every collection that a policy of this name may have."""
+        return f"{self.prefix}{_readable(ref.namespace)}_{_readable(ref.name)}_"
+
     def stem(self, policy: Published, tenant: str) -> str:
         """Of a tenant's collections: the present one, and those left by another model or format."""
-        words = (policy.ref.namespace, policy.ref.name, tenant)
-        readable = "_".join(re.sub(r"[^a-z0-9]+", "-", word.lower())[:40] for word in words)
-        return f"{self.prefix}{readable}_{keys.digest(self.key(policy), 'tenant', tenant)[:16]}_"
+        unique = keys.digest(self.key(policy), "tenant", tenant)[:16]
+        return f"{self.family(policy.ref)}{_readable(tenant)}_{unique}_"
 
     def collections(self, policy: Published) -> dict[str, str]:
         if self.space is None:
             return {}
         ending = f"{keys.digest(b'', self.space.id)[:8]}_v{FORMAT_VERSION}"
-        return {tenant: self.stem(policy, tenant) + ending for tenant in policy.tenants}
+        tenants = (tenant for tenant in policy.tenants if tenant not in policy.over_cap)
+        return {tenant: self.stem(policy, tenant) + ending for tenant in tenants}
+
+
+def _readable(word: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", word.lower())[:40]

@@ -2,28 +2,47 @@
 
 import asyncio
 import contextlib
+import math
+import time
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Protocol
 
 import grpc
+import msgspec
+from cachetools import LRUCache
 
+from likewise import keys
 from likewise.errors import Unavailable
+from likewise.invalidation import MAX_LOG_BYTES
+from likewise.reasons import Reason
 from likewise.snapshot import Endpoint
 from likewise_control.invalidator import Invalidator
 from likewise_control.registry import Published, Ref, Registry
 from likewise_protos import control_pb2, control_pb2_grpc
 
 HEARTBEAT_SECONDS = 1
+MAX_SELECTOR_BYTES = MAX_LOG_BYTES // 3
 Context = grpc.aio.ServicerContext[Any, Any]
+
+_HEARTBEAT, _WITHDRAWN = control_pb2.Update(), control_pb2.Update(withdrawn=True)
+_REASONS = frozenset(Reason)
+_MAX_REPORTED = 2**32
 
 
 @dataclass(eq=False)
 class Sidecar:
-    ref: Ref
+    ref: Ref | None
+    """The gate may change this, `tenant` and `until` while the stream is open."""
+    tenant: str = ""
+    """The value of the pod label that names the tenant, where the policy has one."""
+    until: float = math.inf
+    """When the stream ends, on the monotonic clock, so that the sidecar proves itself anew."""
     generation: int = 0
     """As last reported."""
+    is_used: bool = False
+    since: float = field(default_factory=time.monotonic)
 
 
 class Gate(Protocol):
@@ -31,6 +50,9 @@ class Gate(Protocol):
 
     async def admit(self, context: Context) -> Sidecar:
         """Finds out who calls, or aborts the call."""
+
+    def is_current(self) -> bool:
+        """False if the registry may have missed an invalidation."""
 
     def index(self, collections: Collection[str]) -> Endpoint:
         """With a token for these collections."""
@@ -43,28 +65,29 @@ class ControlService(control_pb2_grpc.ControlServicer):
         self._registry = registry
         self._invalidator = invalidator
         self._gate = gate
+        self._updates: LRUCache[tuple[Ref, str], tuple[object, control_pb2.Update]] = LRUCache(1024)
         self.sidecars: set[Sidecar] = set()
         self.outcomes: defaultdict[Ref, Counter[str]] = defaultdict(Counter)
 
     async def Watch(
         self, request_iterator: AsyncIterator[control_pb2.Report], context: Context
     ) -> AsyncIterator[control_pb2.Update]:
-        sidecar, registry = await self._gate.admit(context), self._registry
+        sidecar = await self._gate.admit(context)
         self.sidecars.add(sidecar)
         listening = asyncio.create_task(self._listen(sidecar, request_iterator))
-        sent: object = None
+        sent, due = None, 0.0
         try:
             while True:
-                changed, policy = registry.changed, registry.policies.get(sidecar.ref)
-                if sent == (state := (policy, registry.space)):
-                    yield control_pb2.Update()
-                elif policy is None:
-                    yield control_pb2.Update(withdrawn=True)
-                else:
-                    yield control_pb2.Update(snapshot=self._snapshot(policy))
-                sent = state
+                changed, is_current = self._registry.changed, self._gate.is_current()
+                update = self._update(sidecar) if is_current else _WITHDRAWN
+                if update is not sent or time.monotonic() >= due:
+                    yield _HEARTBEAT if update is sent else update
+                    sent, due = update, time.monotonic() + HEARTBEAT_SECONDS
+                if not is_current or time.monotonic() >= sidecar.until:
+                    return
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(changed.wait(), HEARTBEAT_SECONDS)
+                    async with asyncio.timeout(max(due - time.monotonic(), 0) + 0.002):
+                        await changed.wait()
         finally:
             listening.cancel()
             self.sidecars.discard(sidecar)
@@ -72,10 +95,30 @@ class ControlService(control_pb2_grpc.ControlServicer):
     async def _listen(self, sidecar: Sidecar, reports: AsyncIterator[control_pb2.Report]) -> None:
         async for report in reports:
             sidecar.generation = report.generation
-            self.outcomes[sidecar.ref].update(dict(report.outcomes))
+            for reason in _REASONS.intersection(report.outcomes):
+                sidecar.is_used = True
+                if sidecar.ref:
+                    self.outcomes[sidecar.ref][reason] += min(report.outcomes[reason], _MAX_REPORTED)
 
-    def _snapshot(self, policy: Published) -> control_pb2.Snapshot:
+    def _policy(self, sidecar: Sidecar) -> Published | None:
+        return self._registry.policies.get(sidecar.ref) if sidecar.ref else None
+
+    def _update(self, sidecar: Sidecar) -> control_pb2.Update:
+        """The very same object for as long as nothing changes, and for all sidecars of one tenant."""
+        if (policy := self._policy(sidecar)) is None:
+            return _WITHDRAWN
+        key, state = (policy.ref, sidecar.tenant), (policy, self._registry.space, self._registry.epoch)
+        held = self._updates.get(key)
+        if held is None or held[0] != state:
+            snapshot = self._snapshot(policy, sidecar.tenant)
+            held = self._updates[key] = state, control_pb2.Update(snapshot=snapshot)
+        return held[1]
+
+    def _snapshot(self, policy: Published, label: str) -> control_pb2.Snapshot:
         space, collections = self._registry.space, self._registry.collections(policy)
+        source = policy.spec.tenant.source
+        if source == "PodLabel":
+            collections = {tenant: name for tenant, name in collections.items() if tenant == label}
         spec, log = policy.encoded
         return control_pb2.Snapshot(
             name=policy.ref.name,
@@ -83,7 +126,7 @@ class ControlService(control_pb2_grpc.ControlServicer):
             spec=spec,
             log=log,
             key=self._registry.key(policy),
-            tenant=policy.ref.namespace if policy.spec.tenant.source == "Namespace" else "",
+            tenant={"Namespace": policy.ref.namespace, "PodLabel": label, "Header": ""}[source],
             space=space.id if space else "",
             dimension=space.dimension if space else 0,
             collections=collections,
@@ -94,13 +137,19 @@ class ControlService(control_pb2_grpc.ControlServicer):
     async def Invalidate(
         self, request: control_pb2.InvalidateRequest, context: Context
     ) -> control_pb2.InvalidateResponse:
-        policy = self._registry.policies.get((await self._gate.admit(context)).ref)
-        if policy is None:
+        sidecar = await self._gate.admit(context)
+        if (policy := self._policy(sidecar)) is None:
             await context.abort(grpc.StatusCode.NOT_FOUND, "the policy is gone")
         selector = tuple(frozenset(group.marks) for group in request.selector)
+        if not all(selector) or len(msgspec.json.encode(selector)) > MAX_SELECTOR_BYTES:
+            await context.abort(grpc.StatusCode.INVALID_ARGUMENT, "the selector is empty or too large")
+        if policy.spec.tenant.source == "PodLabel":
+            if sidecar.tenant not in policy.tenants:
+                await context.abort(grpc.StatusCode.PERMISSION_DENIED, "the pod is of no allowed tenant")
+            selector += keys.selector(b"", tenant=sidecar.tenant)
         try:
             outcome = await self._invalidator.invalidate(
-                policy, selector, only_if_stored=request.only_if_stored
+                policy, selector, source="sidecar", only_if_stored=request.only_if_stored
             )
         except Unavailable as error:
             await context.abort(grpc.StatusCode.UNAVAILABLE, str(error))

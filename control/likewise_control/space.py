@@ -1,6 +1,7 @@
 """Asks the embedder what its vectors are, since collections are named for that."""
 
 import asyncio
+from collections.abc import Callable
 
 import grpc
 
@@ -11,9 +12,10 @@ from likewise_protos import embedder_pb2, embedder_pb2_grpc
 from likewise_protos.channels import open_channel
 
 
-async def follow_embedder(registry: Registry, embedder: Endpoint) -> None:
-    metadata = [("authorization", f"Bearer {embedder.token}")] if embedder.token else []
+async def follow_embedder(registry: Registry, endpoint: Callable[[], Endpoint]) -> None:
     while True:
+        embedder = endpoint()
+        metadata = [("authorization", f"Bearer {embedder.token}")] if embedder.token else []
         try:
             # A new channel each time, so that a replica that is being replaced is not asked for ever.
             async with open_channel(embedder.address, embedder.ca or None) as channel:

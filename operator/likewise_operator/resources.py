@@ -44,11 +44,11 @@ class Sidecars(Status):
 
 class Pods(Status):
     matching: int = 0
-    """Pods that the selector picks."""
+    """Pods that the selector picks, less those that opt out, end, or belong to an older policy."""
     without_sidecar: int = 0
     """Matching pods that have no sidecar. Restart them, or read their Events for the reason."""
     idle: int = 0
-    """Matching pods whose sidecar has had no request."""
+    """Matching pods whose sidecar has had no request since it last connected."""
 
 
 class LastInvalidation(Status):
@@ -56,6 +56,19 @@ class LastInvalidation(Status):
     """When it was recorded."""
     source: str
     """What caused it."""
+
+
+class Replica(Sidecars):
+    generation: int
+    """The generation that `current` refers to."""
+    idle: int
+    """Sidecars that have had no request."""
+    hits: int
+    """Recent requests that were served from the cache."""
+    requests: int
+    """Recent requests on the routes that can be cached."""
+    time: Time
+    """When the replica wrote this."""
 
 
 class PolicyStatus(Status):
@@ -68,14 +81,14 @@ class PolicyStatus(Status):
     pods: Pods | None = None
     """The pods that the policy selects."""
     hit_rate: str | None = None
-    """The share of requests that were served from the cache. Absent while unknown."""
+    """The share of the last 15 minutes' requests that were served from the cache. Absent while unknown."""
     last_invalidation: LastInvalidation | None = None
     """The latest invalidation."""
     log: str | None = None
     """For the operator: the invalidation log."""
     triggers: dict[str, str] = Field(default={})
     """For the operator: what it last saw of each trigger."""
-    replicas: dict[str, str] = Field(default={})
+    replicas: dict[str, Replica] = Field(default={})
     """For the operator: each replica's counts."""
 
 
@@ -86,7 +99,7 @@ class InvalidationSpec(Purge):
 
 class InvalidationStatus(Status):
     conditions: Conditions = ()
-    """`Complete` turns true once no sidecar serves the entries."""
+    """`Complete` turns true once the invalidation is durable. Sidecars obey it within a second."""
     observed_generation: int | None = None
     """The generation of the spec that this status describes."""
     removed: int | None = None

@@ -96,7 +96,8 @@ spec:
             description: What the operator has observed.
             properties:
               conditions:
-                description: '`Complete` turns true once no sidecar serves the entries.'
+                description: '`Complete` turns true once the invalidation is durable. Sidecars obey it within a
+                  second.'
                 items:
                   properties:
                     lastTransitionTime:

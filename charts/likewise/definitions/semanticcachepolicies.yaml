@@ -505,7 +505,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               hitRate:
-                description: The share of requests that were served from the cache. Absent while unknown.
+                description: The share of the last 15 minutes' requests that were served from the cache. Absent
+                  while unknown.
                 type: string
               lastInvalidation:
                 description: The latest invalidation.
@@ -531,10 +532,11 @@ spec:
                 description: The pods that the policy selects.
                 properties:
                   idle:
-                    description: Matching pods whose sidecar has had no request.
+                    description: Matching pods whose sidecar has had no request since it last connected.
                     type: integer
                   matching:
-                    description: Pods that the selector picks.
+                    description: Pods that the selector picks, less those that opt out, end, or belong to an older
+                      policy.
                     type: integer
                   withoutSidecar:
                     description: Matching pods that have no sidecar. Restart them, or read their Events for the
@@ -543,7 +545,36 @@ spec:
                 type: object
               replicas:
                 additionalProperties:
-                  type: string
+                  properties:
+                    connected:
+                      description: Sidecars that follow this policy now.
+                      type: integer
+                    current:
+                      description: Those among them that have applied its latest generation.
+                      type: integer
+                    generation:
+                      description: The generation that `current` refers to.
+                      type: integer
+                    hits:
+                      description: Recent requests that were served from the cache.
+                      type: integer
+                    idle:
+                      description: Sidecars that have had no request.
+                      type: integer
+                    requests:
+                      description: Recent requests on the routes that can be cached.
+                      type: integer
+                    time:
+                      description: When the replica wrote this.
+                      format: date-time
+                      type: string
+                  required:
+                  - generation
+                  - idle
+                  - hits
+                  - requests
+                  - time
+                  type: object
                 description: 'For the operator: each replica''s counts.'
                 type: object
               sidecars:

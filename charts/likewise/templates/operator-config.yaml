@@ -9,7 +9,6 @@ data:
     clusterDomain: {{ quote .Values.clusterDomain }}
     certManager: {{ .Values.certManager.enabled }}
     maxCollections: {{ .Values.operator.maxCollections }}
-    configMapSettle: {{ .Values.operator.configMapSettle }}
     sweepEvery: {{ .Values.operator.sweepEvery }}
     embedder:
       address: {{ include "likewise.host" (list . "embedder") }}:8790

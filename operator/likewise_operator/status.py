@@ -1,0 +1,217 @@
+"""Each replica writes its own counts into a policy's status. The leader adds the conditions and the pods."""
+
+import asyncio
+import math
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from likewise.errors import Unavailable
+from likewise.reasons import Reason
+from likewise_control.keeper import Keeper
+from likewise_control.registry import Ref, Registry
+from likewise_control.service import ControlService, Sidecar
+from likewise_operator.clock import parse_stamp, stamp
+from likewise_operator.fleet import Pod
+from likewise_operator.kube import Object
+from likewise_operator.mirror import Mirror
+from likewise_operator.policies import Known, Policies
+from likewise_operator.selection import selects
+from likewise_operator.triggers import ABSENT, UNTIL_ROLLED_OUT, Triggers
+
+TICK_SECONDS = 1
+REFRESH_SECONDS = 30
+FORGET_SECONDS = 75
+"""A replica that has not refreshed its counts for this long has died."""
+WINDOW_SECONDS = 900
+IDLE_SECONDS = 10
+"""Time enough for a sidecar's reports to show a request."""
+
+Condition = tuple[str, bool, str, str]
+
+
+@dataclass
+class Census:
+    matching: int = 0
+    without_sidecar: int = 0
+    lost_to: Counter[str] = field(default_factory=Counter)
+
+
+@dataclass(kw_only=True)
+class Reporter:
+    identity: str
+    policies: Policies
+    pods: Mirror[Pod]
+    registry: Registry
+    service: ControlService
+    keeper: Keeper
+    triggers: Triggers
+    is_leader: Callable[[], bool]
+    _history: dict[Ref, deque[tuple[float, int, int]]] = field(default_factory=dict)
+    _censuses: dict[str, dict[str, Census]] = field(default_factory=dict)
+
+    def recount(self, ref: Ref) -> None:
+        """Call it whenever a pod or a policy changes."""
+        self._censuses.pop(ref.namespace, None)
+
+    async def leave(self) -> None:
+        """Takes this replica's counts out, once its streams have ended."""
+        self.service.outcomes.clear()
+        self._history.clear()
+        await self.report()
+
+    async def report(self) -> None:
+        connected = defaultdict(list)
+        for sidecar in self.service.sidecars:
+            connected[sidecar.ref].append(sidecar)
+        for ref in self.service.outcomes.keys() | self._history.keys():
+            if self.policies.get(ref) is None:
+                self.service.outcomes.pop(ref, None)
+                self._history.pop(ref, None)
+        failure = None
+        for known in self.policies:
+            try:
+                await self.policies.change(known.ref, known.uid, partial(self._edit, connected[known.ref]))
+            except Unavailable as error:
+                failure = error if self.policies.get(known.ref) else failure
+            await asyncio.sleep(0)
+        if failure:
+            raise failure
+
+    def _edit(self, sidecars: list[Sidecar], known: Known, status: Object) -> None:
+        now, replicas = time.time(), status.setdefault("replicas", {})
+        if counts := self._counts(known, sidecars, replicas.pop(self.identity, None), now):
+            replicas[self.identity] = counts
+        for name, counts in list(replicas.items()):
+            if parse_stamp(counts["time"]) < now - FORGET_SECONDS:
+                del replicas[name]
+
+        def total(name: str, generation: int | None = None) -> int:
+            return sum(each[name] for each in replicas.values() if generation in (None, each["generation"]))
+
+        status["sidecars"] = {"connected": total("connected"), "current": total("current", known.generation)}
+        status.setdefault("pods", {})["idle"] = total("idle")
+        status.pop("hitRate", None)
+        if total("requests"):
+            status["hitRate"] = f"{total('hits') / total('requests'):.1%}"
+        if self.is_leader() and self.pods.listed_at is not None:
+            census = self._census(known)
+            status["pods"] |= {"matching": census.matching, "withoutSidecar": census.without_sidecar}
+            status["observedGeneration"] = known.generation
+            earlier = status.get("conditions", ())
+            conditions = (self._readiness(known), *_findings(known, census, now))
+            status["conditions"] = [condition(each, earlier, known.generation, now) for each in conditions]
+
+    def _counts(self, known: Known, sidecars: list[Sidecar], written: Object | None, now: float) -> Object:
+        settled = time.monotonic() - IDLE_SECONDS
+        hits, requests = self._recent(known.ref, now)
+        counts = {
+            "generation": known.generation,
+            "connected": len(sidecars),
+            "current": sum(each.generation == known.generation for each in sidecars),
+            "idle": sum(not each.is_used and each.since < settled for each in sidecars),
+        }
+        # Traffic alone is not worth a write each second.
+        is_fresh = written and parse_stamp(written["time"]) > now - REFRESH_SECONDS
+        if (
+            written
+            and is_fresh
+            and counts.items() <= written.items()
+            and (written["requests"] or not requests)
+        ):
+            return written
+        return (
+            {**counts, "hits": hits, "requests": requests, "time": stamp(now)} if sidecars or requests else {}
+        )
+
+    def _recent(self, ref: Ref, now: float) -> tuple[int, int]:
+        outcomes = self.service.outcomes[ref]
+        hits = sum(count for reason, count in outcomes.items() if Reason(reason).is_hit)
+        requests = outcomes.total() - outcomes[Reason.ROUTE]
+        history = self._history.setdefault(ref, deque([(-math.inf, 0, 0)]))
+        if history[-1][0] < now - REFRESH_SECONDS:
+            history.append((now, hits, requests))
+        while len(history) > 1 and history[1][0] < now - WINDOW_SECONDS:
+            history.popleft()
+        return hits - history[0][1], requests - history[0][2]
+
+    def _census(self, known: Known) -> Census:
+        namespace = known.ref.namespace
+        if namespace not in self._censuses:
+            rivals = self.policies.within(namespace)
+            censuses = self._censuses[namespace] = {each.uid: Census() for each in rivals}
+            for pod in self.pods.within(namespace):
+                won = pod.wants_cache and not pod.is_leaving and self.policies.winner(namespace, pod.labels)
+                if won:
+                    censuses[won.uid].matching += 1
+                    censuses[won.uid].without_sidecar += not pod.has_sidecar
+                    for each in rivals:
+                        if each is not won and selects(each.spec.selector, pod.labels):
+                            censuses[each.uid].lost_to[won.ref.name] += 1
+        return self._censuses[namespace][known.uid]
+
+    def _readiness(self, known: Known) -> Condition:
+        policy = self.registry.policies.get(known.ref)
+        if known.problem:
+            return "Ready", False, "InvalidSpec", f"{known.problem}. Until then its pods only relay."
+        if policy is None:
+            if trouble := self.triggers.trouble.get(known.ref):
+                return "Ready", False, "TriggerUnreadable", f"Nothing is served: {trouble}"
+            return "Ready", False, "Starting", "The invalidation log is being set up."
+        if policy.over_cap:
+            tenants = ", ".join(sorted(policy.over_cap))
+            message = f"No collection for {tenants}: older policies and earlier tenants fill maxCollections."
+            return "Ready", False, "CollectionCap", message
+        if self.registry.space is None:
+            return "Ready", False, "EmbedderUnavailable", "The embedder has not answered yet."
+        if self.keeper.trouble:
+            return "Ready", False, "IndexUnavailable", self.keeper.trouble
+        if not self.keeper.has_collections(policy):
+            return "Ready", False, "Starting", "The collections are being made."
+        return "Ready", True, "InForce", "The policy is in force, and its collections exist."
+
+
+def _findings(known: Known, census: Census, now: float) -> Iterator[Condition]:
+    if census.without_sidecar:
+        message = f"{census.without_sidecar} of its pods lack a sidecar. Restart them, and see the Events."
+        yield "Injected", False, "PodsWithoutSidecar", message
+    elif census.matching:
+        yield "Injected", True, "AllInjected", "Each of its pods has a sidecar."
+    else:
+        yield "Injected", False, "NoPods", "It has no pods."
+    if census.lost_to:
+        lost = ", ".join(f"{count} to {name}" for name, count in sorted(census.lost_to.items()))
+        yield "Overlapped", True, "OlderPolicyWins", f"Older policies select the same pods. It loses {lost}."
+    else:
+        yield "Overlapped", False, "NoOverlap", "No other policy takes a pod that it selects."
+    holds = [each for each in (known.log.records if known.log else ()) if each.hold_until > now]
+    if holds:
+        rolling = any(each.hold_until == UNTIL_ROLLED_OUT for each in holds)
+        ends = [
+            f"{each.source} until "
+            + ("its old pods are gone" if each.hold_until == UNTIL_ROLLED_OUT else stamp(each.hold_until))
+            for each in holds
+        ]
+        message = f"Nothing is cached that depends on {', '.join(ends)}."
+        yield "Holding", True, "RolloutInProgress" if rolling else "Settling", message
+    else:
+        yield "Holding", False, "NoHold", "No source is changing."
+    if absent := [source for source, seen in known.status.get("triggers", {}).items() if seen == ABSENT]:
+        yield "TriggersFound", False, "SourceMissing", f"Not in this namespace: {', '.join(sorted(absent))}."
+    else:
+        yield "TriggersFound", True, "AllFound", "Every ConfigMap and Deployment in invalidateOn exists."
+
+
+def condition(finding: Condition, earlier: Iterable[Object], generation: int, now: float) -> Object:
+    kind, holds, reason, message = finding
+    same = (each for each in earlier if (each["type"], each["status"]) == (kind, str(holds)))
+    return {
+        "type": kind,
+        "status": str(holds),
+        "reason": reason,
+        "message": message[:2048],
+        "observedGeneration": generation,
+        "lastTransitionTime": next((each["lastTransitionTime"] for each in same), stamp(now)),
+    }

@@ -1,0 +1,195 @@
+"""Turns changed ConfigMaps and rollouts into invalidations.
+
+A source is read after the status, and its fingerprint is swapped in together with the log. So a change is
+recorded once, whichever replica sees it and however late, and no replica has to wait for a leader.
+"""
+
+import asyncio
+import contextlib
+import copy
+import time
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import msgspec
+from cachetools import LRUCache
+
+from likewise import keys
+from likewise.entry import Selector
+from likewise.errors import Unavailable
+from likewise.invalidation import Log
+from likewise.policy import Spec, Trigger
+from likewise_control.invalidator import Invalidator
+from likewise_control.registry import Ref
+from likewise_operator import metrics
+from likewise_operator.clock import Spawn, repeat
+from likewise_operator.kube import CONFIG_MAPS, DEPLOYMENTS, PODS, Conflict, Kube, Object
+from likewise_operator.policies import SWAP_ATTEMPTS, Known, Policies, write_log
+from likewise_operator.publisher import Publisher
+
+POLL_SECONDS = 2
+ABSENT = "absent"
+UNTIL_ROLLED_OUT = 2**33
+"""The end of a hold that only a later record lifts."""
+
+
+class Sight(NamedTuple):
+    fingerprint: str
+    is_rolling: bool = False
+
+
+class Effect(NamedTuple):
+    selector: Selector
+    settle: float
+
+
+def sources(spec: Spec) -> dict[str, Effect]:
+    """Of the triggers that are watched, each joined with those that name the same source."""
+    named: dict[str, list[Trigger]] = {}
+    for trigger in spec.invalidate_on:
+        if trigger.config_map:
+            named.setdefault(f"configMap/{trigger.config_map}", []).append(trigger)
+        elif trigger.rollout:
+            named.setdefault(f"rollout/{trigger.rollout}", []).append(trigger)
+    return {source: effect_of(triggers) for source, triggers in named.items()}
+
+
+def effect_of(triggers: Sequence[Trigger]) -> Effect:
+    tags = [tag for each in triggers for tag in each.tags] if all(each.tags for each in triggers) else []
+    return Effect(keys.selector(b"", tags=tags), max(each.settle_seconds for each in triggers))
+
+
+def advance(known: Known, sights: Mapping[str, Sight], now: float) -> Log:
+    """The log that covers these sights. A new log needs no record, as no entry is older than it."""
+    log, seen, wanted = known.log or Log.begin(now), known.status.get("triggers", {}), sources(known.spec)
+    ttl = known.spec.longest_ttl
+    rolling = {(source, wanted[source].selector) for source, sight in sights.items() if sight.is_rolling}
+    held = {(each.source, each.selector) for each in log.records if each.hold_until == UNTIL_ROLLED_OUT}
+    for source, selector in held - rolling:
+        settle = wanted[source].settle if source in wanted else 0
+        log = log.append(selector, now, ttl, source=source, hold_until=settle and now + settle)
+    for source, (selector, settle) in wanted.items():
+        changed = known.log is not None and seen.get(source) != sights[source].fingerprint
+        if (source, selector) in rolling:
+            if changed or (source, selector) not in held:
+                log = log.append(selector, now, ttl, source=source, hold_until=UNTIL_ROLLED_OUT)
+        elif changed:
+            log = log.append(selector, now, ttl, source=source, hold_until=settle and now + settle)
+    return log
+
+
+class Triggers:
+    def __init__(
+        self,
+        kube: Kube,
+        policies: Policies,
+        publisher: Publisher,
+        invalidator: Invalidator,
+        spawn: Spawn,
+        key: bytes,
+    ) -> None:
+        self._kube = kube
+        self._policies = policies
+        self._publisher = publisher
+        self._invalidator = invalidator
+        self._spawn = spawn
+        self._key = key
+        self._followers: dict[Ref, tuple[asyncio.Task[None], asyncio.Event, object]] = {}
+        self._hashes: LRUCache[tuple[str, str], str] = LRUCache(4096)
+        self.trouble: dict[Ref, str] = {}
+
+    def follow(self, ref: Ref) -> None:
+        """Call it whenever the policy changes."""
+        known, follower = self._policies.get(ref), self._followers.pop(ref, None)
+        if known is None:
+            self.trouble.pop(ref, None)
+            if follower:
+                follower[0].cancel()
+            return
+        state = (known.uid, known.generation, known.log is None)
+        if follower is None:
+            wake, job = asyncio.Event(), f"follow the triggers of {ref.namespace}/{ref.name}"
+            follower = self._spawn(repeat(job, partial(self._check, ref), POLL_SECONDS, wake)), wake, state
+        elif follower[2] != state:
+            follower[1].set()
+        self._followers[ref] = follower[0], follower[1], state
+
+    def hint(self, namespace: str, source: str) -> None:
+        for known in self._policies.within(namespace):
+            if source in sources(known.spec):
+                self._followers[known.ref][1].set()
+
+    async def _check(self, ref: Ref) -> None:
+        try:
+            for _ in range(SWAP_ATTEMPTS):
+                with contextlib.suppress(Conflict):
+                    if known := self._policies.get(ref):
+                        await self._record(known)
+                    self.trouble.pop(ref, None)
+                    return
+        except Unavailable as error:
+            self.trouble[ref] = str(error)
+            raise
+
+    async def _record(self, known: Known) -> None:
+        began, named = time.monotonic(), list(sources(known.spec))
+        found = await asyncio.gather(*(self._look(known, source) for source in named))
+        sights = dict(zip(named, found, strict=True))
+        log, status = advance(known, sights, time.time()), copy.deepcopy(known.status)
+        write_log(status, log)
+        status["triggers"] = {source: sight.fingerprint for source, sight in sights.items()}
+        await self._policies.swap(known, status)
+        self._publisher.vouch(known, began)
+        for record in log.records:
+            if known.log and record.number > known.log.head:
+                metrics.invalidations.labels(record.source.partition("/")[0]).inc()
+                self._spawn(self._invalidator.purge(known.published(), record))
+
+    async def _look(self, known: Known, source: str) -> Sight:
+        kind, _, name = source.partition("/")
+        if kind == "configMap":
+            return Sight(await self._config_map(CONFIG_MAPS.path(known.ref.namespace, name)))
+        deployment = await self._kube.get(DEPLOYMENTS.path(known.ref.namespace, name))
+        if deployment is None:
+            return Sight(ABSENT)
+        fingerprint, status = self._digest(deployment["spec"]["template"]), deployment.get("status", {})
+        if status.get("replicas", 0) != status.get("updatedReplicas", 0):
+            return Sight(fingerprint, is_rolling=True)
+        records = known.log.records if known.log else ()
+        is_held = any((each.source, each.hold_until) == (source, UNTIL_ROLLED_OUT) for each in records)
+        if not is_held and known.status.get("triggers", {}).get(source) == fingerprint:
+            return Sight(fingerprint)
+        is_noticed = status.get("observedGeneration", 0) >= deployment["metadata"]["generation"]
+        return Sight(fingerprint, is_rolling=not is_noticed or await self._has_old_pods(deployment))
+
+    async def _config_map(self, path: str) -> str:
+        if (found := await self._kube.get(path, metadata_only=True)) is None:
+            return ABSENT
+        if fingerprint := self._hashes.get((path, found["metadata"]["resourceVersion"])):
+            return fingerprint
+        if (found := await self._kube.get(path)) is None:
+            return ABSENT
+        fingerprint = self._digest([found.get("data") or {}, found.get("binaryData") or {}])
+        self._hashes[path, found["metadata"]["resourceVersion"]] = fingerprint
+        return fingerprint
+
+    async def _has_old_pods(self, deployment: Object) -> bool:
+        """A Deployment's status leaves out the pods that are shutting down, and those still answer."""
+        name, namespace = deployment["metadata"]["name"], deployment["metadata"]["namespace"]
+        labels = deployment["spec"]["selector"].get("matchLabels", {})
+        query = {
+            "labelSelector": ",".join([*map("=".join, labels.items()), "pod-template-hash"]),
+            "fieldSelector": "status.phase!=Succeeded,status.phase!=Failed",
+        }
+        revisions = set()
+        async for page in self._kube.pages(PODS.path(namespace), metadata_only=True, **query):
+            for pod in (each["metadata"] for each in page["items"]):
+                revision = pod["labels"]["pod-template-hash"]
+                replica_set = f"{name[: 252 - len(revision)]}-{revision}"
+                if any(owner["name"] == replica_set for owner in pod.get("ownerReferences", ())):
+                    revisions.add(revision)
+        return len(revisions) > bool(deployment["status"].get("updatedReplicas"))
+
+    def _digest(self, content: object) -> str:
+        return keys.digest(self._key, "trigger", body=msgspec.json.encode(content, order="sorted"))

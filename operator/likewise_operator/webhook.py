@@ -1,0 +1,92 @@
+"""`POST /inject`: the admission webhook. Whatever goes wrong here, the pod is admitted."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from base64 import b64encode
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import msgspec
+from aiohttp import web
+from cachetools import TTLCache
+
+from likewise.errors import Unavailable
+from likewise.policy import API_VERSION
+from likewise_operator import metrics
+from likewise_operator.clock import Spawn, stamp
+from likewise_operator.injection import SidecarConfig, has_sidecar, inject
+from likewise_operator.kube import EVENTS, Kube, Object
+from likewise_operator.policies import Known, Policies
+
+READ_SECONDS = 1
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Webhook:
+    kube: Kube
+    policies: Policies
+    sidecar: Callable[[], SidecarConfig]
+    spawn: Spawn
+    _told: TTLCache[tuple[str, ...], bool] = field(default_factory=lambda: TTLCache(4096, 600))
+
+    async def handle(self, request: web.Request) -> web.Response:
+        try:
+            review = msgspec.json.decode(await request.read())["request"]
+            response = {"uid": review["uid"], "allowed": True}
+        except (ValueError, LookupError, TypeError, RecursionError) as error:
+            raise web.HTTPBadRequest(text="Send an AdmissionReview.\n") from error
+        try:
+            outcome = await self._admit(review, response)
+        except Exception:
+            log.exception("A pod goes without a sidecar, because of a bug.")
+            outcome, response["warnings"] = "failed", ["Likewise: no sidecar; see the operator's log."]
+        metrics.admissions.labels(outcome).inc()
+        return web.json_response(
+            {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}
+        )
+
+    async def _admit(self, review: Object, response: Object) -> str:
+        pod, namespace = review["object"], review["namespace"]
+        # A policy that was applied together with its pods may not have come down the watch yet.
+        with contextlib.suppress(Unavailable, TimeoutError):
+            await asyncio.wait_for(self.policies.confirm(namespace, versions_first=True), READ_SECONDS)
+        known = self.policies.winner(namespace, pod["metadata"].get("labels") or {})
+        if known is None:
+            return "unselected"
+        if known.problem:
+            notes = [("InvalidPolicy", f"No sidecar: the policy {known.ref.name} is invalid.")]
+        else:
+            result = inject(pod, known.policy, self.sidecar())
+            pod, notes = result.pod, [(str(note.reason), note.message) for note in result.notes]
+            if result.patch:
+                patch = b64encode(msgspec.json.encode(result.patch)).decode()
+                response |= {"patchType": "JSONPatch", "patch": patch}
+        response["warnings"] = [f"Likewise: {message}" for _, message in notes]
+        if not review.get("dryRun"):
+            name = pod["metadata"].get("name") or f"{pod['metadata'].get('generateName')}*"
+            for reason, message in notes:
+                if (told := (known.uid, reason, f"Pod {name}: {message}")) not in self._told:
+                    self._told[told] = True
+                    self.spawn(self._tell(known, *told[1:]))
+        return "injected" if has_sidecar(pod) else "skipped"
+
+    async def _tell(self, known: Known, reason: str, message: str) -> None:
+        """The Event goes on the policy, since the pod does not exist yet."""
+        about = {"namespace": known.ref.namespace, "name": known.ref.name, "uid": known.uid}
+        event = {
+            "metadata": {"generateName": "likewise-"},
+            "involvedObject": {"apiVersion": API_VERSION, "kind": "SemanticCachePolicy", **about},
+            "type": "Normal" if reason in ("OptedOut", "PortMoved") else "Warning",
+            "reason": reason,
+            "message": message[:1024],
+            "source": {"component": "likewise-operator"},
+            "count": 1,
+            **dict.fromkeys(("firstTimestamp", "lastTimestamp"), stamp(time.time())),
+        }
+        try:
+            await self.kube.create(EVENTS.path(known.ref.namespace), event)
+        except Unavailable as error:
+            log.warning("Cannot post an Event: %s", error)
