@@ -54,8 +54,6 @@ operator:
   replicas: 2
   # One collection for each tenant of each policy. Qdrant suffers at several hundred.
   maxCollections: 200
-  # After a ConfigMap invalidates, what it affects is not cached for this long: mounted files change late.
-  configMapSettle: 2m
   # How often expired entries, and those over a quota, are deleted.
   sweepEvery: 1m
   resources:

@@ -92,6 +92,7 @@ def test_a_policy_applied_with_the_app_gives_both_replicas_a_sidecar():
     (policy,) = example("policy.yaml")
     # Neither a random audit nor a busy node may turn a hit into a miss.
     policy["spec"] |= {"match": {"auditRate": 0}, "lookupTimeout": "5s"}
+    policy["spec"]["invalidateOn"][0]["settle"] = "5s"
     apply(policy, *example("app.yaml"))
     kubectl("rollout", "status", "deployment/llm", "--timeout=3m")
     kubectl("wait", "semanticcachepolicy/bot", "--for=condition=Ready", "--timeout=2m")

@@ -1,6 +1,5 @@
 # Fits one node of two cores that pulls nothing and has no storage class. `make e2e VALUES=FILE` overrides.
 operator:
-  configMapSettle: 5s
   resources:
     requests: {cpu: 50m}
 embedder:
