@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 from likewise.errors import ConfigError
-from likewise_cli import demo, embedder, entries, explain, index, logs, operator, serve, sidecar
+from likewise_cli import demo, embedder, entries, explain, index, inject, logs, operator, serve, sidecar
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-for command in (serve.serve, demo.demo, explain.explain, entries.invalidate, entries.inspect):
+for command in (serve.serve, demo.demo, explain.explain, entries.invalidate, entries.inspect, inject.inject):
     app.command()(command)
 for part in (sidecar.sidecar, embedder.embedder, operator.operator, index.index):
     app.command(rich_help_panel="Parts, for containers")(part)

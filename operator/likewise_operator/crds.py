@@ -60,6 +60,9 @@ def _structural(node: Schema, definitions: Schema, defaults: bool) -> Schema:
         out["additionalProperties"] = _structural(values, definitions, defaults)
     if "exclusiveMinimum" in node:
         out |= {"minimum": node["exclusiveMinimum"], "exclusiveMinimum": True}
+    if node.get("minimum", 0) % 1:
+        # The server rounds this bound down when the value is a whole number.
+        out |= cel((f"self >= {node['minimum']}", f"give at least {node['minimum']}"))
     if "const" in node:
         out["enum"] = [out.pop("const")]
     if "pattern" in node:

@@ -175,12 +175,18 @@ spec:
                     maximum: 1
                     minimum: 0.5
                     type: number
+                    x-kubernetes-validations:
+                    - message: give at least 0.5
+                      rule: self >= 0.5
                   minSimilarity:
                     default: 0.5
                     description: The cosine similarity that makes a stored question a candidate. Higher is stricter.
                     maximum: 1
                     minimum: 0.3
                     type: number
+                    x-kubernetes-validations:
+                    - message: give at least 0.3
+                      rule: self >= 0.3
                   strategy:
                     default: Verified
                     description: '`Exact` serves identical requests. `Verified` also serves rewordings that pass
@@ -229,12 +235,18 @@ spec:
                           maximum: 1
                           minimum: 0.5
                           type: number
+                          x-kubernetes-validations:
+                          - message: give at least 0.5
+                            rule: self >= 0.5
                         minSimilarity:
                           description: The cosine similarity that makes a stored question a candidate. Higher is
                             stricter.
                           maximum: 1
                           minimum: 0.3
                           type: number
+                          x-kubernetes-validations:
+                          - message: give at least 0.3
+                            rule: self >= 0.3
                         strategy:
                           description: '`Exact` serves identical requests. `Verified` also serves rewordings that
                             pass every check.'

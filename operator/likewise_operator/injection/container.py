@@ -1,17 +1,20 @@
 """The sidecar's container and its token volume: how they are written, and how they are found again."""
 
+from collections.abc import Mapping
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import Field
 
-from likewise.policy import Model, Policy
+from likewise.policy import Model, Policy, Upstream
 from likewise_operator.injection.egress import Egress
 from likewise_operator.injection.environment import Json, escaped, listed
+from likewise_operator.injection.ports import Ports
 
 NAME = "likewise"
 AUDIENCE = "likewise.dev"
 USER = 65532
+PORT_FLAGS = ("--port", "--admin-port", "--grpc-port")
 # A mount at this path also keeps Kubernetes from handing the sidecar the app's own API token.
 TOKEN_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
 
@@ -25,39 +28,38 @@ _PROBE = (
 class SidecarConfig(Model):
     image: str = "likewise-sidecar"
     image_pull_policy: str = "IfNotPresent"
-    image_pull_secrets: tuple[str | dict[str, str], ...] = ()
-    """Names, or objects with a `name`."""
+    image_pull_secrets: tuple[str, ...] = ()
     resources: dict[str, Any] = Field(
-        default={"requests": {"cpu": "50m", "memory": "128Mi"}, "limits": {"cpu": "1", "memory": "384Mi"}}
+        default={"requests": {"cpu": "50m", "memory": "160Mi"}, "limits": {"cpu": "2", "memory": "512Mi"}}
     )
     control: str = "likewise-operator.likewise.svc:9444"
     ca: str = ""
     """The operator's CA as PEM. Without it the sidecar only relays."""
 
 
-class Ports(NamedTuple):
-    proxy: int = 8787
-    admin: int = 8788
-    grpc: int = 8789
-
-
-PORT_FLAGS = ("--port", "--admin-port", "--grpc-port")
-
-
-def find(pod: Json) -> Json | None:
+def find(pod: Mapping[str, Any]) -> Json | None:
     """Goes by what the container runs, because an app may have taken the name and a mirror the image."""
+    container: Json
     for container in listed(pod.get("spec") or {}, "initContainers"):
         arguments = listed(container, "args")
         if arguments[:1] == ["sidecar"] and {"--control", "--upstream", *PORT_FLAGS} <= set(arguments):
-            return dict(container)
+            return container
     return None
 
 
-def has_sidecar(pod: Json) -> bool:
+def has_sidecar(pod: Mapping[str, Any]) -> bool:
     return find(pod) is not None
 
 
-def flag_values(container: Json, flag: str) -> list[str]:
+def ports_of(container: Json) -> Ports:
+    return Ports(*(int(_flag_values(container, flag)[0]) for flag in PORT_FLAGS))
+
+
+def upstreams_of(container: Json) -> list[Upstream]:
+    return [Upstream.model_validate_json(each) for each in _flag_values(container, "--upstream")]
+
+
+def _flag_values(container: Json, flag: str) -> list[str]:
     return [value.replace("$$", "$") for name, value in pairwise(container["args"]) if name == flag]
 
 

@@ -7,6 +7,7 @@ from likewise_operator.injection.environment import Environment, Json, listed, r
 from likewise_operator.injection.notes import Reason, Skip
 
 _PROXIES = ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy")
+_CATCH_ALLS = ("ALL_PROXY", "all_proxy")
 _EXEMPTIONS = ("NO_PROXY", "no_proxy")
 _LOOPBACK = "127.0.0.1"
 # The kubelet fills these in from `envFrom`. One that it cannot fill stays as text, which matches no host.
@@ -29,37 +30,56 @@ class Egress:
     mounts: list[Json] = field(default_factory=list)
 
 
+def way_out(env: Environment, *, tls: bool) -> Egress:
+    trust = _trust(env) if tls else Egress()
+    return Egress([*_proxy_settings(env), *trust.env], trust.mounts)
+
+
+def declared(env: Environment) -> list[Json | None]:
+    """Two containers can share a sidecar if they agree in this."""
+    return [env.entry(name) for name in (*_PROXIES, *_CATCH_ALLS, *_CA_FILES, "SSL_CERT_DIR")]
+
+
 def exempt_loopback(env: Environment) -> None:
     """Keeps the app from sending its calls to the sidecar through its proxy."""
-    if not any(map(env.may_have, (*_PROXIES, "ALL_PROXY", "all_proxy"))):
+    if not any(map(env.may_have, (*_PROXIES, *_CATCH_ALLS))):
         return
-    for name in filter(env.entry, _EXEMPTIONS):
-        entry = env.entry(name) or {}
-        value = entry.get("value") or ""
-        if entry.get("valueFrom"):
-            env.entries.insert(env.entries.index(entry), {**entry, "name": f"LIKEWISE_APP_{name}"})
-            value = f"$(LIKEWISE_APP_{name})"
-        if {"*", _LOOPBACK}.isdisjoint(value.replace(" ", "").split(",")):
-            env.put(name, f"{value},{_LOOPBACK}".lstrip(","))
-    # Clients differ in the case that they prefer, so the new one must not hide the other.
-    for name, other in (_EXEMPTIONS, _EXEMPTIONS[::-1]):
-        if env.entry(name):
+    cases = (_EXEMPTIONS, _EXEMPTIONS[::-1])
+    for name, other in cases:
+        if entry := env.entry(name):
+            value = entry.get("value") or ""
+            if entry.get("valueFrom"):
+                env.entries.insert(env.entries.index(entry), {**entry, "name": f"LIKEWISE_APP_{name}"})
+                value = f"$(LIKEWISE_APP_{name})"
+            if value not in ("*", f"$({other})") and _LOOPBACK not in value.replace(" ", "").split(","):
+                env.put(name, f"{value},{_LOOPBACK}".lstrip(","))
+    # Clients differ in the case that they prefer, so a new variable must not hide the other.
+    for name, other in cases:
+        if env.entry(name) or env.literals().get(other) == "*":
             continue
-        if env.sources(name):
+        if env.sources(name) or env.sources(other):
             env.put(name, _INHERITED)
         else:
-            env.put(
-                name, f"$({other})" if env.entry(other) else _INHERITED if env.sources(other) else _LOOPBACK
-            )
+            env.put(name, f"$({other})" if env.entry(other) else _LOOPBACK)
 
 
-def proxy_settings(env: Environment) -> list[Json]:
+def _proxy_settings(env: Environment) -> list[Json]:
     """The proxy's variables and those that they refer to. Of a Secret, only these keys are read."""
-    if not any(map(env.may_have, _PROXIES)):
+    if not any(map(env.may_have, (*_PROXIES, *_CATCH_ALLS))):
         return []
+    entries, used = list(env.entries), list(_PROXIES)
+    if catch_all := next(filter(env.entry, _CATCH_ALLS), None):
+        for name in ("HTTPS_PROXY", "HTTP_PROXY"):
+            if not (env.entry(name) or env.entry(name.lower())):
+                entries.append({"name": name, "value": f"$({catch_all})"})
+                used.append(catch_all)
+    if socks := [name for name in used if env.literals().get(name, "").lower().startswith("socks")]:
+        raise Skip(
+            Reason.SOCKS_PROXY, f"it cannot use the SOCKS proxy in {socks[0]} of container {env.name}."
+        )
     wanted = dict.fromkeys((*_PROXIES, *_EXEMPTIONS))
     copied: list[Json] = []
-    for entry in reversed(env.entries):
+    for entry in reversed(entries):
         if entry["name"] in wanted and entry.get("value") != _INHERITED:
             del wanted[entry["name"]]
             wanted |= dict.fromkeys(references(entry))
@@ -74,29 +94,25 @@ def _key_of(source: Json, name: str) -> Json:
     return {"name": name, "valueFrom": {f"{kind}KeyRef": reference}}
 
 
-def trust(env: Environment) -> Egress:
+def _trust(env: Environment) -> Egress:
     """Mounts only the CA's own file or folder, because its volume often holds a private key too."""
-    found = Egress()
+    found, values = Egress(), env.literals()
     for variable, names, target in (
         ("SSL_CERT_FILE", _CA_FILES, "/etc/likewise/upstream-ca.pem"),
         ("SSL_CERT_DIR", ("SSL_CERT_DIR",), "/etc/likewise/upstream-cas"),
     ):
-        values = env.literals()
-        given = [name for name in names if env.entry(name) and values.get(name) != ""]
-        mounts = [mount for name in given if (mount := _mount_of(env, values.get(name, ""), target))]
-        if given and not mounts:
-            raise Skip(
-                Reason.CA_OUT_OF_REACH,
-                f"it could not trust the CA in {given[0]} of container {env.name}."
-                " Mount that CA from a volume, and give its path as a plain value.",
-            )
-        if mounts:
+        if mounts := [mount for name in names if (mount := _mount_of(env, values.get(name, ""), target))]:
             found.env.append({"name": variable, "value": target})
             found.mounts.append(mounts[0])
-    if not found.mounts:
-        for mount in listed(env.container, "volumeMounts"):
-            if bundle := _TRUST_STORES.get(mount["mountPath"].rstrip("/")):
-                return Egress([{"name": "SSL_CERT_FILE", "value": bundle}], [{**mount, "readOnly": True}])
+    if found.mounts:
+        return found
+    for mount in listed(env.container, "volumeMounts"):
+        if bundle := _TRUST_STORES.get(mount["mountPath"].rstrip("/")):
+            return Egress([{"name": "SSL_CERT_FILE", "value": bundle}], [{**mount, "readOnly": True}])
+    for name in (*_CA_FILES, "SSL_CERT_DIR"):
+        if env.entry(name) and values.get(name) != "":
+            mend = "Mount that CA from a volume, and give its path as a plain value"
+            raise Skip(Reason.CA_OUT_OF_REACH, f"it could not trust {name} of container {env.name}. {mend}.")
     return found
 
 

@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 Json = dict[str, Any]
-_REFERENCE = re.compile(r"\$\$|\$\(([^)]*)\)")
+_REFERENCE = re.compile(r"\$\$|\$\(([^()]+)\)")
+_LONGEST = 8192
 
 
 def listed(parent: Json, key: str) -> list[Any]:
@@ -46,15 +47,13 @@ class Environment:
         """The values that follow from the spec alone, with `$(NAME)` expanded."""
         known: dict[str, str] = {}
         for entry in self.entries:
-            if entry.get("valueFrom") or not all(name in known for name in references(entry)):
-                known.pop(entry["name"], None)
+            value, needed = entry.get("value") or "", references(entry)
+            shown = not entry.get("valueFrom") and all(name in known for name in needed)
+            # References can double a value with each entry.
+            if shown and sum(len(known[name]) for name in needed) <= _LONGEST:
+                known[entry["name"]] = _REFERENCE.sub(lambda m: known[m[1]] if m[1] else "$", value)
             else:
-                value = entry.get("value") or ""
-                # Each reference can double a value, and no URL or path is this long.
-                if len(value) + sum(len(known[name]) for name in references(entry)) > 8192:
-                    known.pop(entry["name"], None)
-                else:
-                    known[entry["name"]] = _REFERENCE.sub(lambda m: known[m[1]] if m[1] else "$", value)
+                known.pop(entry["name"], None)
         return known
 
     def put(self, name: str, value: str) -> None:

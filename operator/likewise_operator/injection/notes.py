@@ -10,12 +10,15 @@ class Reason(StrEnum):
     WINDOWS = "Windows"
     INVALID_PORTS = "InvalidPorts"
     CA_OUT_OF_REACH = "CaOutOfReach"
+    SOCKS_PROXY = "SocksProxy"
     PORT_MOVED = "PortMoved"
     OWN_BASE_URL = "OwnBaseUrl"
     ENV_FROM = "EnvFrom"
     OTHER_CLIENT = "OtherClient"
     NOT_THE_DEFAULT = "NotTheDefault"
     STARTS_EARLIER = "StartsEarlier"
+    OTHER_EGRESS = "OtherEgress"
+    SEVERAL_SOURCES = "SeveralSources"
     NOTHING_ROUTED = "NothingRouted"
 
 

@@ -49,6 +49,15 @@ def _split(url: str) -> tuple[str, str]:
     return origin.removesuffix(":443" if origin.startswith("https:") else ":80"), (slash + path).rstrip("/")
 
 
+def _is_default(upstream: Upstream) -> bool:
+    return _beyond(upstream.url, DEFAULT_URLS.get(upstream.api)) == ""
+
+
+def _note(reason: Reason, fact: str, upstream: Upstream, variable: str) -> Note:
+    mend = f"add `env: [{', '.join((*upstream.env, variable))}]` to that upstream in the policy"
+    return Note(reason, f"{fact}. If the calls belong at upstream {upstream.name}, {mend}.")
+
+
 @dataclass(frozen=True)
 class Routes:
     port: int
@@ -84,36 +93,42 @@ class Routes:
                     named[name] = upstream
         return [note for upstream in self.upstreams for note in self._complete(env, upstream)]
 
+    def unused(self, apps: Sequence[Environment]) -> Iterator[Note]:
+        used = {upstream for app in apps for upstream in self.used_by(app)}
+        for upstream in self.upstreams:
+            official = VARIABLES[upstream.api][0]
+            if (
+                upstream not in used
+                and not _is_default(upstream)
+                and not any(a.entry(official) for a in apps)
+            ):
+                fact = f"The SDK's default is another URL, so {official} was not set"
+                yield _note(Reason.NOT_THE_DEFAULT, fact, upstream, official)
+        if not used:
+            urls = " or ".join(map(self.url, self.upstreams))
+            yield Note(
+                Reason.NOTHING_ROUTED, f"No variable leads to the sidecar. Only calls to {urls} are cached."
+            )
+
     def _complete(self, env: Environment, upstream: Upstream) -> Iterator[Note]:
         """Sets the official SDK's variable where that is safe, and says why any other stays as it is."""
         values = env.literals()
+        in_use = upstream in self.used_by(env)
+        for name in filter(env.entry, VARIABLES[upstream.api]):
+            if all(_beyond(self.url(each), values.get(name)) is None for each in self.upstreams):
+                yield _note(Reason.OWN_BASE_URL, f"Container {env.name} keeps its own {name}", upstream, name)
         official = VARIABLES[upstream.api][0]
-
-        def routed(name: str) -> bool:
-            return any(_beyond(self.url(each), values.get(name)) is not None for each in self.upstreams)
-
-        def note(reason: Reason, fact: str, name: str = official) -> Note:
-            mend = f"If its calls belong at upstream {upstream.name}, add `env: [{name}]` to that upstream."
-            return Note(reason, f"Container {env.name} {fact}. {mend}")
-
-        for name in VARIABLES[upstream.api]:
-            if env.entry(name) and not routed(name):
-                yield note(Reason.OWN_BASE_URL, f"keeps its own {name}", name)
-        if env.entry(official):
+        if env.entry(official) or not _is_default(upstream):
             return
-        if _beyond(DEFAULT_URLS.get(upstream.api, ""), upstream.url) != "":
-            obstacle = note(
-                Reason.NOT_THE_DEFAULT, f"has no {official}, and the SDK's default is another URL"
-            )
-        elif env.sources(official):
-            obstacle = note(Reason.ENV_FROM, f"may get {official} from envFrom, so it was not set")
+        if env.sources(official):
+            reason, fact = Reason.ENV_FROM, f"may get {official} from envFrom, so it was not set"
         elif rival := self._outranked(env, upstream):
-            obstacle = note(Reason.OTHER_CLIENT, f"got no {official}, which could override {rival}")
+            reason, fact = Reason.OTHER_CLIENT, f"got no {official}, which could override {rival}"
         else:
             env.put(official, self.url(upstream))
             return
-        if upstream not in self.used_by(env):
-            yield obstacle
+        if not in_use:
+            yield _note(reason, f"Container {env.name} {fact}", upstream, official)
 
     def _outranked(self, env: Environment, upstream: Upstream) -> str | None:
         if upstream.api != Api.OPENAI:
