@@ -21,7 +21,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import cycle, islice, takewhile
+from itertools import cycle, islice
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -121,29 +121,29 @@ def milliseconds(call: Callable[[Any], Any], requests: Iterable[Any]) -> list[fl
     return times
 
 
-async def through_sidecar_client(address: str, texts: list[str], seconds: float) -> dict[str, float]:
-    client = EmbedderClient(address)
-    source = cycle(texts)
+async def lookups(
+    address: str, method: str, requests: list[Any], callers: int, seconds: float
+) -> list[float]:
+    """The milliseconds that each call took through the sidecar's own client."""
+    client, source, times = EmbedderClient(address), cycle(requests), []
+    call = getattr(client, method)
 
-    async def keep_calling(until: float) -> list[float]:
-        times = []
+    async def keep_calling(until: float) -> None:
         while (start := time.perf_counter()) < until:
-            assert await client.embed(next(source))
+            assert await call(next(source))
             times.append(1000 * (time.perf_counter() - start))
-        return times
 
-    alone = await keep_calling(time.perf_counter() + seconds / 2)
-    start = time.perf_counter()
-    together = await asyncio.gather(*(keep_calling(start + seconds / 2) for _ in range(128)))
-    joined = sum(map(len, together)) / (time.perf_counter() - start)
+    await call(next(source))
+    await asyncio.gather(*(keep_calling(time.perf_counter() + seconds) for _ in range(callers)))
     await client.close()
-    return {"one text, sidecar": float(np.median(alone)), "joined": joined}
+    return times
 
 
 def measure(address: str, job: dict[str, Any], seconds: float, chance: random.Random) -> dict[str, Any]:
     caller, gpu = Caller(address), job["device"] == "cuda"
     short, mixed, pairs = job["short"], job["mixed"], job["pairs"]
     size, callers, lone = (1024, 8, 1000) if gpu else (64, job["cores"], 100)
+    both_ways = [pairs[start : start + 2] for start in range(0, len(pairs), 2)]
     found: dict[str, Any] = {}
     if gpu:
         shapes = [chance.sample(chance.choice((short, mixed)), chance.randint(1, 256)) for _ in range(500)]
@@ -156,20 +156,21 @@ def measure(address: str, job: dict[str, Any], seconds: float, chance: random.Ra
             ]
         ),
         "entailments": np.array(caller.entail(job["checked_pairs"])),
-        "one text": np.median(milliseconds(caller.embed, ([text] for text in short[:lone]))),
+        "one text": np.median(uvloop.run(lookups(address, "embed", short, 1, seconds))),
+        "one pair": np.median(uvloop.run(lookups(address, "entail", both_ways, 1, seconds))),
+        "joined": len(uvloop.run(lookups(address, "embed", short, 128, seconds))) / seconds,
+        "unary": np.median(milliseconds(caller.embed, ([text] for text in short[:lone]))),
         "floor": np.median(milliseconds(caller.stub.Describe, [pb.DescribeRequest()] * lone)),
-        "one pair": np.median(milliseconds(caller.entail, (pairs[i : i + 2] for i in range(0, lone, 2)))),
         "short": rate(address, "embed", short, size, callers, seconds),
         "mixed": rate(address, "embed", mixed, size, callers, seconds),
         "pairs": rate(address, "entail", pairs, size if gpu else 16, callers, seconds) / 2,
-        **uvloop.run(through_sidecar_client(address, short, seconds)),
     }
     # The load comes from another process, so that it cannot hold up the timed caller.
     with ProcessPoolExecutor(1, get_context("spawn")) as other:
         other.submit(rate, address, "embed", short, 1, 1, 0).result()
-        load = other.submit(rate, address, "embed", mixed, max(size, 128), callers, seconds)
+        load = other.submit(rate, address, "embed", mixed, max(size, 128), callers, 1.5 * seconds)
         time.sleep(seconds / 4)
-        times = milliseconds(caller.embed, takewhile(lambda _: not load.done(), zip(cycle(short))))
+        times = uvloop.run(lookups(address, "embed", short, 1, seconds))
         assert load.result()
     return found | {"under load": np.percentile(times, 99)}
 
@@ -216,8 +217,8 @@ def report(ours: dict[str, Any], peer: dict[str, Any], gpu: bool) -> bool:
         met.append(row("One text", "one text", "ms", "≥ 2×", gain("one text") >= 2))
         row("One pair", "one pair", "ms")
         row("Pairs, batched", "pairs", "pairs/s")
-    row("One text through the sidecar's client", "one text, sidecar", "ms")
-    row("A gRPC call that runs no model", "floor", "ms")
+    row("One text, as a unary call", "unary", "ms")
+    row("A unary call that runs no model", "floor", "ms")
     row("128 callers in one sidecar", "joined", "texts/s")
     row("One text beside full bulk load, p99", "under load", "ms")
     met.append(row("Lowest cosine to fp32", "cosine", "", f"≥ {cosine}", ours["cosine"] >= cosine))

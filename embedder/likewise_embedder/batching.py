@@ -19,6 +19,7 @@ from likewise_embedder.engine import Engine, Item, Results, Runner
 
 _log = logging.getLogger(__name__)
 
+_MOST_FAILURES = 10
 _CHARACTERS_PER_TOKEN = 4
 _ITEM_COST = 2 * _CHARACTERS_PER_TOKEN
 """Even an empty text has its special tokens."""
@@ -34,6 +35,8 @@ class Limits:
     batch_tokens: int
     queued_tokens: int
     """For each worker."""
+    parts: int = 1
+    """How finely a full batch may be divided, so that idle workers share one request."""
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,13 @@ class _Worker:
 class Lane:
     """One queue for one model, with workers of its own, so that no lane can starve another."""
 
-    def __init__(self, engine: Engine, limits: Limits, make_runner: Callable[[], Runner]) -> None:
-        self._engine = engine
+    def __init__(
+        self, engine: Engine, limits: Limits, make_runner: Callable[[], Runner], broken: asyncio.Event
+    ) -> None:
+        self._engine, self._broken = engine, broken
+        self._failures = 0
         self._budget = limits.batch_tokens * _CHARACTERS_PER_TOKEN
+        self._grain = self._budget // limits.parts
         self._capacity = limits.queued_tokens * limits.workers * _CHARACTERS_PER_TOKEN
         self._queue: dict[asyncio.Future[Results], tuple[Sequence[Item], int]] = {}
         self._queued = 0
@@ -82,20 +89,20 @@ class Lane:
     def _divide(
         self, items: Sequence[Item], characters: Sequence[int], cost: int
     ) -> list[tuple[Sequence[Item], int]]:
-        """Even parts of about a batch each, which workers can share and which can be dropped one by one."""
-        if cost <= self._budget:
+        """Even parts, which workers can share and which can be dropped one by one."""
+        if cost <= self._grain:
             return [(items, cost)]
         before = np.concatenate([[0], np.cumsum(np.array(characters) + _ITEM_COST)])
-        marks = np.linspace(0, cost, min(cost // self._budget, 4 * len(items)) + 2)
+        marks = np.linspace(0, cost, min(cost // self._grain, 4 * len(items)) + 2)
         cuts = np.unique(np.searchsorted(before, marks)).tolist()
         return [(items[start:end], int(before[end] - before[start])) for start, end in pairwise(cuts)]
 
     def _dispatch(self) -> None:
         while self._idle and self._queue:
             batch: dict[asyncio.Future[Results], Sequence[Item]] = {}
-            taken = 0
+            taken, share = 0, min(self._budget, max(self._grain, self._queued / len(self._idle)))
             for job, (items, cost) in self._queue.items():
-                if batch and taken + cost > self._budget:
+                if batch and taken + cost > share:
                     break
                 batch[job] = items
                 taken += cost
@@ -124,6 +131,9 @@ class Lane:
     ) -> None:
         self._idle.append(worker)
         self._dispatch()
+        self._failures = self._failures + 1 if results is None else 0
+        if self._failures == _MOST_FAILURES:
+            self._broken.set()
         start = 0
         for job, items in batch.items():
             if job.done():

@@ -2,15 +2,17 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from likewise_embedder import probes
 from likewise_embedder.card import Card, Role, read_card
 from likewise_embedder.engine import Array, Engine, Tokens
-from likewise_embedder.sessions import graph_path, input_names, open_session, padded_inputs
+from likewise_embedder.sessions import build_graph, cached_graph, input_names, open_session, padded_inputs
 from likewise_embedder.shipped import ShippedGraph
 
 _RUN_TOKENS = 256
@@ -18,11 +20,10 @@ _RUN_TOKENS = 256
 
 
 class CpuRunner:
-    def __init__(self, card: Card) -> None:
-        path = graph_path(card, "int8" if card.role == "embedder" else "int8-blocks")
-        self._session = open_session(path, "CPUExecutionProvider")
-        # The block kernel's rounding depends on a row's place in its batch, so each pair runs alone.
-        self._run_tokens = _RUN_TOKENS if card.role == "embedder" else 1
+    def __init__(self, card: Card, graph: Path) -> None:
+        self._session = open_session(graph, "CPUExecutionProvider")
+        # The block kernel's rounding depends on a row's place in its batch, so there each text runs alone.
+        self._run_tokens = 1 if graph.stem == "int8-blocks" else _RUN_TOKENS
         self._names = input_names(self._session)
         self._shipped = ShippedGraph(card, self._session) if card.ships_onnx else None
 
@@ -35,13 +36,35 @@ class CpuRunner:
     def run(self, tokens: Tokens) -> Array:
         if self._shipped:
             return self._shipped.run(tokens)
-        inputs = padded_inputs(tokens, self._names, len(tokens.lengths), int(tokens.lengths[0]))
-        return np.asarray(self._session.run(None, inputs)[0])
+        return np.asarray(self._session.run(["result"], self._inputs(tokens))[0])
+
+    def peaks(self, samples: Iterable[Tokens]) -> list[Array]:
+        seen = [self._session.run(None, self._inputs(tokens))[1:] for tokens in samples]
+        return [np.abs(np.concatenate(values)).max(axis=0) for values in zip(*seen, strict=True)]
+
+    def _inputs(self, tokens: Tokens) -> dict[str, Array]:
+        return padded_inputs(tokens, self._names, len(tokens.lengths), int(tokens.lengths[0]))
 
 
 def load(name: str, role: Role) -> Engine:
     card = read_card(name, role)
-    return Engine(card, CpuRunner(card))
+    return Engine(card, CpuRunner(card, cached_graph(card, "cpu", partial(_build_fastest, card))))
+
+
+def _build_fastest(card: Card, folder: Path) -> None:
+    """Keeps int8 only if it stays close to fp32. Some models have outliers that it cannot hold."""
+    exact = build_graph(card, "fp32", folder)
+    runner, items = CpuRunner(card, exact), probes.probes(card.role)
+    engine = Engine(card, runner)
+    if card.role == "verifier":
+        fast = build_graph(card, "int8-blocks", folder)
+    else:
+        # Half the probes stay unseen, to test on.
+        fast = build_graph(card, "int8", folder, peaks=runner.peaks(engine.tokenize([i]) for i in items[::2]))
+    found, expected = (engine.compute(each, items).values for each in (CpuRunner(card, fast), runner))
+    holds = probes.error(card.role, found, expected) <= probes.TOLERANCE[card.role]
+    for file in folder.glob(f"{(exact if holds else fast).stem}.*"):
+        file.unlink()
 
 
 def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:

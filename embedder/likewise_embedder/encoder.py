@@ -15,7 +15,7 @@ from safetensors.numpy import load_file
 
 from likewise.errors import ConfigError
 from likewise_embedder.card import SUPPORTED, Card, first_position
-from likewise_embedder.graph import Array, Graph, Precision, Value
+from likewise_embedder.graph import Array, Graph, Value
 
 # Every family's weights are renamed to BERT's.
 _RENAMES = {
@@ -35,10 +35,9 @@ _MASKED = -30000.0
 """Far below any attention score, and still finite in half precision."""
 
 
-def build(card: Card, precision: Precision, packed: bool, path: Path) -> None:
+def build(card: Card, graph: Graph, packed: bool, path: Path) -> None:
     try:
-        encoder = _Encoder(card, Graph(precision), packed)
-        encoder.graph.save(encoder.result(), path)
+        graph.save(_Encoder(card, graph, packed).result(), path)
     except (KeyError, SafetensorError) as error:
         raise ConfigError(f"The model {card.name} is damaged or incomplete ({error}). {SUPPORTED}") from error
 

@@ -1,8 +1,9 @@
 """Takes texts to results: tokenizes them, sets aside those that are too long, and runs the rest."""
 
+from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from operator import attrgetter
 from types import SimpleNamespace
 from typing import Any, Protocol
 
@@ -41,8 +42,11 @@ class Tokens:
         return Tokens([self.encodings[row] for row in rows.tolist()], self.lengths[rows])
 
     def flat(self, field: str) -> Array:
-        values = chain.from_iterable([getattr(encoding, field) for encoding in self.encodings])
-        return np.fromiter(values, np.int32, int(self.lengths.sum()))
+        # Twice as fast as np.fromiter, in the step that holds the GIL longest.
+        values = array("I")
+        for more in map(attrgetter(field), self.encodings):
+            values.fromlist(more)
+        return np.frombuffer(values, np.int32)
 
     def real(self, width: int) -> Array:
         """Which cells of a padded batch hold a token."""
@@ -50,9 +54,7 @@ class Tokens:
 
     def padded(self, field: str, rows: int, width: int) -> Array:
         grid = np.zeros((rows, width), np.int32)
-        for row, encoding in enumerate(self.encodings):
-            values = getattr(encoding, field)
-            grid[row, : len(values)] = values
+        grid[: len(self.lengths)][self.real(width)] = self.flat(field)
         return grid
 
 
@@ -110,10 +112,12 @@ class Engine:
     def compute(self, runner: Runner, items: Sequence[Item]) -> Results:
         tokens = self.tokenize(items)
         too_long = tokens.lengths > self.card.window
+        fitting = (~too_long).nonzero()[0]
+        runs = list(runner.plan(tokens.lengths[fitting])) if len(fitting) else []
+        if runs and len(runs[0]) == len(items):
+            return Results(runner.run(tokens), tokens.lengths, too_long)
         values = np.zeros((len(items), self.space.dimension), np.float32)
-        fitting = np.flatnonzero(~too_long)
-        if len(fitting):
-            for run in runner.plan(tokens.lengths[fitting]):
-                rows = fitting[run]
-                values[rows] = runner.run(tokens.take(rows))
+        for run in runs:
+            rows = fitting[run]
+            values[rows] = runner.run(tokens.take(rows))
         return Results(values, tokens.lengths, too_long)

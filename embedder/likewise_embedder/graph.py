@@ -1,5 +1,6 @@
 """Writes an ONNX graph one operator at a time, in a chosen precision."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,8 +9,8 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-Precision = Literal["fp16", "int8", "int8-blocks"]
-"""fp16 is for CUDA. On the CPU, scaling by blocks halves the error of int8, at two thirds of its speed."""
+Precision = Literal["fp16", "fp32", "int8", "int8-blocks"]
+"""fp16 is for CUDA. On the CPU, scaling by blocks is the slower int8, and needs no sample."""
 Array = NDArray[Any]
 Value = str | Array | list[int]
 """The name of a tensor in the graph, a constant, or a constant shape."""
@@ -29,8 +30,11 @@ _BLOCK = 128
 
 
 class Graph:
-    def __init__(self, precision: Precision) -> None:
+    def __init__(self, precision: Precision, peaks: Sequence[Array] = ()) -> None:
+        """int8 needs `peaks`: the largest value seen in each channel of each `linear`'s input."""
         self.precision = precision
+        self._peaks = iter(peaks)
+        self._watched: list[str] = []
         self.float_type = TensorProto.FLOAT16 if precision == "fp16" else TensorProto.FLOAT
         self._nodes: list[onnx.NodeProto] = []
         self._inputs: list[onnx.ValueInfoProto] = []
@@ -64,18 +68,25 @@ class Graph:
     def linear(self, x: str, weight: Array) -> str:
         """x · weightᵀ, for x of [tokens, inputs]."""
         op = self.op
-        if self.precision == "fp16":
+        outputs, inputs = weight.shape
+        if self.precision == "fp32":
+            self._watched.append(x)
+        if self.precision in ("fp16", "fp32") or (self.precision == "int8-blocks" and inputs % _BLOCK):
             return op("MatMul", x, weight.T)
         # Each token is scaled by its own range. The usual dynamic quantization takes one range for the
         # whole batch, which lets one caller's text change another's result.
-        outputs, inputs = weight.shape
-        if self.precision == "int8-blocks" and inputs % _BLOCK == 0:
+        if self.precision == "int8-blocks":
             levels, steps = _quantize(weight.reshape(outputs, -1, _BLOCK))
             shape = {"K": inputs, "N": outputs, "block_size": _BLOCK}
             return op(
                 "MatMulNBits", x, (levels + 128).astype(np.uint8), steps, bits=8, accuracy_level=4, **shape
             )
-        levels, steps = _quantize(weight)
+        # A few channels are far larger than the rest, and would use up the range. The weights take half
+        # of that burden.
+        peaks = next(self._peaks)
+        shift = np.sqrt(np.maximum(peaks, np.median(peaks)) / np.maximum(np.abs(weight).max(axis=0), 1e-6))
+        x = op("Mul", x, 1 / shift)
+        levels, steps = _quantize(weight * shift)
         step = op("Mul", op("ReduceMax", op("Abs", x), axes=[1], keepdims=0), np.array(1 / 127))
         zero = np.array(128, np.uint8)
         tokens = op("QuantizeLinear", x, step, op("Expand", zero, op("Shape", step)), axis=0)
@@ -85,9 +96,11 @@ class Graph:
 
     def save(self, result: str, path: Path) -> None:
         self._nodes.append(helper.make_node("Identity", [result], ["result"]))
-        output = helper.make_tensor_value_info("result", TensorProto.FLOAT, ["batch", None])
+        # After its result, an fp32 graph offers the inputs of its `linear`s, from which to take peaks.
+        names = ["result", *self._watched]
+        outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, None]) for name in names]
         model = helper.make_model(
-            helper.make_graph(self._nodes, "encoder", self._inputs, [output], self._constants),
+            helper.make_graph(self._nodes, "encoder", self._inputs, outputs, self._constants),
             opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],
             ir_version=9,
         )

@@ -1,9 +1,12 @@
 """The gRPC service, with standard health and reflection."""
 
-from collections.abc import Awaitable
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import grpc
+from google.protobuf.message import Message
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
@@ -18,6 +21,7 @@ from likewise_protos import embedder_pb2_grpc
 Context = grpc.aio.ServicerContext[Any, Any]
 
 _LOOKUP_ITEMS = 64
+_GRACE_SECONDS = 5
 _OPTIONS = [
     ("grpc.max_receive_message_length", MOST_BYTES),
     ("grpc.so_reuseport", 0),
@@ -31,6 +35,8 @@ _OPTIONS = [
 class _Embedder(embedder_pb2_grpc.EmbedderServicer):
     def __init__(self, service: Service, access: Access) -> None:
         self._service, self._access = service, access
+        self._idle_streams: set[Context] = set()
+        self._closing = False
 
     async def Describe(self, request: pb.DescribeRequest, context: Context) -> pb.DescribeResponse:
         await self._admit(context, 0)
@@ -64,6 +70,33 @@ class _Embedder(embedder_pb2_grpc.EmbedderServicer):
             probabilities=results.values[:, 0].tolist(), too_long=results.too_long.nonzero()[0].tolist()
         )
 
+    async def EmbedStream(self, request_iterator: object, context: Context) -> None:  # type: ignore[override]
+        await self._converse(self.Embed, context)
+
+    async def EntailStream(self, request_iterator: object, context: Context) -> None:  # type: ignore[override]
+        await self._converse(self.Entail, context)
+
+    async def end_streams(self) -> None:
+        """Sends callers to other replicas. A stream that is at work ends after its reply."""
+        self._closing = True
+        while self._idle_streams:
+            with suppress(grpc.aio.BaseError):
+                await self._idle_streams.pop().abort(grpc.StatusCode.UNAVAILABLE, "The embedder is stopping.")
+
+    async def _converse(self, answer: Callable[[Any, Context], Awaitable[object]], context: Context) -> None:
+        await self._admit(context, 0)
+        while True:
+            self._idle_streams.add(context)
+            try:
+                request = await context.read()
+            finally:
+                self._idle_streams.discard(context)
+            if not isinstance(request, Message) or context.done():
+                return
+            await context.write(await answer(request, context))
+            if self._closing:
+                return
+
     async def _admit(self, context: Context, items: int) -> None:
         if self._access.token is not None:
             metadata: Any = context.invocation_metadata() or ()
@@ -82,9 +115,11 @@ async def _answer(context: Context, work: Awaitable[Results]) -> Results:
         await context.abort(grpc.StatusCode.INTERNAL, str(error))
 
 
-async def start(service: Service, address: str, access: Access) -> grpc.aio.Server:
+@asynccontextmanager
+async def listening(service: Service, address: str, access: Access) -> AsyncIterator[None]:
     server = grpc.aio.server(options=_OPTIONS)
-    embedder_pb2_grpc.add_EmbedderServicer_to_server(_Embedder(service, access), server)
+    embedder = _Embedder(service, access)
+    embedder_pb2_grpc.add_EmbedderServicer_to_server(embedder, server)
     name = pb.DESCRIPTOR.services_by_name["Embedder"].full_name
     status = health.aio.HealthServicer()
     await status.set(name, health_pb2.HealthCheckResponse.SERVING)
@@ -100,4 +135,8 @@ async def start(service: Service, address: str, access: Access) -> grpc.aio.Serv
             f"Cannot listen on {address}. --listen needs a free HOST:PORT or unix:PATH in a real folder."
         ) from error
     await server.start()
-    return server
+    try:
+        yield
+    finally:
+        await status.enter_graceful_shutdown()
+        await asyncio.gather(server.stop(_GRACE_SECONDS), embedder.end_streams())

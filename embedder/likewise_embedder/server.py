@@ -5,7 +5,6 @@ import gc
 import logging
 import os
 import signal
-import sys
 from contextlib import AsyncExitStack
 
 import uvloop
@@ -17,7 +16,6 @@ from likewise_embedder.service import Device, Service
 
 _log = logging.getLogger(__name__)
 _STOP_SIGNALS = signal.SIGTERM, signal.SIGINT
-_GRACE_SECONDS = 5
 
 
 def prepare(model: str, verifier: str, device: Device) -> None:
@@ -35,8 +33,6 @@ def run(
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: os._exit(0))
     service = Service(*load_both(model, verifier), device)
-    # A lookup needs the GIL several times, and by default would wait 5 ms for it each time under load.
-    sys.setswitchinterval(0.0002)
     gc.freeze()
     uvloop.run(_serve(service, listen, http, access))
 
@@ -51,8 +47,11 @@ async def _serve(service: Service, listen: str, http: tuple[str, int] | None, ac
             from likewise_embedder import http_api
 
             running.push_async_callback((await http_api.start(service, *http, access)).cleanup)
-        running.push_async_callback((await grpc_api.start(service, listen, access)).stop, _GRACE_SECONDS)
+        await running.enter_async_context(grpc_api.listening(service, listen, access))
         _log.info(
             "The embedder is ready on %s, with %s on %s.", listen, service.embedder.card.name, service.device
         )
-        await stop.wait()
+        endings = [asyncio.create_task(event.wait()) for event in (stop, service.broken)]
+        await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+    if service.broken.is_set():
+        raise SystemExit("The embedder has stopped, because its models keep failing.")

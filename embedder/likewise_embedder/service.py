@@ -1,5 +1,6 @@
 """Both models on one device, each with a lane for lookups and a lane for bulk work."""
 
+import asyncio
 import logging
 from collections.abc import Sequence
 from functools import partial
@@ -9,7 +10,7 @@ from typing import Literal
 import tokenizers
 
 from likewise.errors import ConfigError
-from likewise_embedder import cpu, cuda
+from likewise_embedder import cpu, cuda, driver
 from likewise_embedder.batching import Lane, Limits
 from likewise_embedder.card import Role
 from likewise_embedder.engine import Engine, Results, Runner
@@ -25,7 +26,7 @@ _log = logging.getLogger(__name__)
 def _limits(device: Device, role: Role, bulk: bool) -> Limits:
     """A full queue holds under a second of lookups. Bulk work may wait longer."""
     if device == "cuda":
-        return Limits(3, 32_768, 2**20) if bulk else Limits(2, 4096, 2**18)
+        return Limits(3, 24_576, 2**20, parts=6) if bulk else Limits(2, 4096, 2**18)
     cores = cpu.usable_cores()
     if bulk:
         return Limits(cores, 1024, 2**18)
@@ -40,7 +41,9 @@ def _runner(engine: Engine, device: Device, bulk: bool) -> Runner:
 class Service:
     def __init__(self, embedder: Engine, verifier: Engine, device: Device) -> None:
         self.embedder, self.verifier = embedder, verifier
-        if device == "cuda" or (device == "auto" and cuda.gpu_present()):
+        self.broken = asyncio.Event()
+        """Set when a model keeps failing. A fault on a GPU lasts until the process ends."""
+        if device == "cuda" or (device == "auto" and driver.gpu_present()):
             try:
                 self._open("cuda")
                 return
@@ -58,7 +61,7 @@ class Service:
             for bulk in (False, True):
                 make_runner = partial(_runner, engine, device, bulk)
                 role = engine.card.role
-                self._lanes[role, bulk] = Lane(engine, _limits(device, role, bulk), make_runner)
+                self._lanes[role, bulk] = Lane(engine, _limits(device, role, bulk), make_runner, self.broken)
 
     async def embed(self, texts: Sequence[str], *, bulk: bool, prefix: str | None = None) -> Results:
         texts = self.embedder.prefixed(texts, prefix)

@@ -1,5 +1,6 @@
 """Opens ONNX Runtime sessions on a model's graphs, which are built on first use."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,24 +16,27 @@ if TYPE_CHECKING:
 
 Session = Any
 
-_GRAPH_FORMAT = 1
+_GRAPH_FORMAT = 2
 """Raise this with any change to the graphs, or machines will go on using the ones that they have built."""
 
 
-def graph_path(card: Card, precision: "Precision", packed: bool = False) -> Path:
+def cached_graph(card: Card, kind: str, fill: Callable[[Path], None]) -> Path:
+    """The one graph that `fill` leaves in its folder, unless the model ships its own."""
     if card.ships_onnx:
         return card.weights
+    return next(cache.cached(f"graphs/{card.fingerprint}-{kind}-{_GRAPH_FORMAT}", fill).glob("*.onnx"))
 
-    def fill(folder: Path) -> None:
-        # Importing onnx takes longer than the rest of a warm start.
-        from likewise_embedder.encoder import build
 
-        build(card, precision, packed, folder / "graph.onnx")
+def build_graph(
+    card: Card, precision: "Precision", folder: Path, packed: bool = False, peaks: Sequence[Array] = ()
+) -> Path:
+    # Importing onnx takes longer than the rest of a warm start.
+    from likewise_embedder.encoder import build
+    from likewise_embedder.graph import Graph
 
-    layout = "packed" if packed else "padded"
-    return (
-        cache.cached(f"graphs/{card.fingerprint}-{precision}-{layout}-{_GRAPH_FORMAT}", fill) / "graph.onnx"
-    )
+    path = folder / f"{precision}.onnx"
+    build(card, Graph(precision, peaks), packed, path)
+    return path
 
 
 def open_session(path: Path, provider: str, **provider_options: str) -> Session:

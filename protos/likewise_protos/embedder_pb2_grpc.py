@@ -51,6 +51,16 @@ class EmbedderStub:
                 request_serializer=likewise__protos_dot_embedder__pb2.EntailRequest.SerializeToString,
                 response_deserializer=likewise__protos_dot_embedder__pb2.EntailResponse.FromString,
                 _registered_method=True)
+        self.EmbedStream = channel.stream_stream(
+                '/likewise.v1.Embedder/EmbedStream',
+                request_serializer=likewise__protos_dot_embedder__pb2.EmbedRequest.SerializeToString,
+                response_deserializer=likewise__protos_dot_embedder__pb2.EmbedResponse.FromString,
+                _registered_method=True)
+        self.EntailStream = channel.stream_stream(
+                '/likewise.v1.Embedder/EntailStream',
+                request_serializer=likewise__protos_dot_embedder__pb2.EntailRequest.SerializeToString,
+                response_deserializer=likewise__protos_dot_embedder__pb2.EntailResponse.FromString,
+                _registered_method=True)
 
 
 class EmbedderServicer:
@@ -76,6 +86,20 @@ class EmbedderServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def EmbedStream(self, request_iterator, context):
+        """The same calls, answered in turn on an open stream, which saves the time that starting a call takes.
+        Cancel the stream to drop its work.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EntailStream(self, request_iterator, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_EmbedderServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -91,6 +115,16 @@ def add_EmbedderServicer_to_server(servicer, server):
             ),
             'Entail': grpc.unary_unary_rpc_method_handler(
                     servicer.Entail,
+                    request_deserializer=likewise__protos_dot_embedder__pb2.EntailRequest.FromString,
+                    response_serializer=likewise__protos_dot_embedder__pb2.EntailResponse.SerializeToString,
+            ),
+            'EmbedStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.EmbedStream,
+                    request_deserializer=likewise__protos_dot_embedder__pb2.EmbedRequest.FromString,
+                    response_serializer=likewise__protos_dot_embedder__pb2.EmbedResponse.SerializeToString,
+            ),
+            'EntailStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.EntailStream,
                     request_deserializer=likewise__protos_dot_embedder__pb2.EntailRequest.FromString,
                     response_serializer=likewise__protos_dot_embedder__pb2.EntailResponse.SerializeToString,
             ),
@@ -176,6 +210,60 @@ class Embedder:
             request,
             target,
             '/likewise.v1.Embedder/Entail',
+            likewise__protos_dot_embedder__pb2.EntailRequest.SerializeToString,
+            likewise__protos_dot_embedder__pb2.EntailResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EmbedStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/likewise.v1.Embedder/EmbedStream',
+            likewise__protos_dot_embedder__pb2.EmbedRequest.SerializeToString,
+            likewise__protos_dot_embedder__pb2.EmbedResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EntailStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/likewise.v1.Embedder/EntailStream',
             likewise__protos_dot_embedder__pb2.EntailRequest.SerializeToString,
             likewise__protos_dot_embedder__pb2.EntailResponse.FromString,
             options,

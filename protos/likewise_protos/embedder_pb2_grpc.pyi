@@ -38,6 +38,11 @@ class EmbedderStub:
     Describe: _grpc.UnaryUnaryMultiCallable[_embedder_pb2.DescribeRequest, _embedder_pb2.DescribeResponse]
     Embed: _grpc.UnaryUnaryMultiCallable[_embedder_pb2.EmbedRequest, _embedder_pb2.EmbedResponse]
     Entail: _grpc.UnaryUnaryMultiCallable[_embedder_pb2.EntailRequest, _embedder_pb2.EntailResponse]
+    EmbedStream: _grpc.StreamStreamMultiCallable[_embedder_pb2.EmbedRequest, _embedder_pb2.EmbedResponse]
+    """The same calls, answered in turn on an open stream, which saves the time that starting a call takes.
+    Cancel the stream to drop its work.
+    """
+    EntailStream: _grpc.StreamStreamMultiCallable[_embedder_pb2.EntailRequest, _embedder_pb2.EntailResponse]
 
 @_typing.type_check_only
 class EmbedderAsyncStub(EmbedderStub):
@@ -49,6 +54,11 @@ class EmbedderAsyncStub(EmbedderStub):
     Describe: _aio.UnaryUnaryMultiCallable[_embedder_pb2.DescribeRequest, _embedder_pb2.DescribeResponse]  # type: ignore[assignment]
     Embed: _aio.UnaryUnaryMultiCallable[_embedder_pb2.EmbedRequest, _embedder_pb2.EmbedResponse]  # type: ignore[assignment]
     Entail: _aio.UnaryUnaryMultiCallable[_embedder_pb2.EntailRequest, _embedder_pb2.EntailResponse]  # type: ignore[assignment]
+    EmbedStream: _aio.StreamStreamMultiCallable[_embedder_pb2.EmbedRequest, _embedder_pb2.EmbedResponse]  # type: ignore[assignment]
+    """The same calls, answered in turn on an open stream, which saves the time that starting a call takes.
+    Cancel the stream to drop its work.
+    """
+    EntailStream: _aio.StreamStreamMultiCallable[_embedder_pb2.EntailRequest, _embedder_pb2.EntailResponse]  # type: ignore[assignment]
 
 class EmbedderServicer(metaclass=_abc_1.ABCMeta):
     """The embedding model and the verifier. A call takes up to 2,048 items. One of up to 64 is a lookup, which
@@ -75,5 +85,22 @@ class EmbedderServicer(metaclass=_abc_1.ABCMeta):
         request: _embedder_pb2.EntailRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_embedder_pb2.EntailResponse, _abc.Awaitable[_embedder_pb2.EntailResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def EmbedStream(
+        self,
+        request_iterator: _MaybeAsyncIterator[_embedder_pb2.EmbedRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_embedder_pb2.EmbedResponse], _abc.AsyncIterator[_embedder_pb2.EmbedResponse]]:
+        """The same calls, answered in turn on an open stream, which saves the time that starting a call takes.
+        Cancel the stream to drop its work.
+        """
+
+    @_abc_1.abstractmethod
+    def EntailStream(
+        self,
+        request_iterator: _MaybeAsyncIterator[_embedder_pb2.EntailRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_embedder_pb2.EntailResponse], _abc.AsyncIterator[_embedder_pb2.EntailResponse]]: ...
 
 def add_EmbedderServicer_to_server(servicer: EmbedderServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

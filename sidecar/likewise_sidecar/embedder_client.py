@@ -2,10 +2,15 @@
 
 import asyncio
 import re
+import time
+from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Generic, TypeVar
+from contextlib import suppress
+from functools import partial
+from typing import Any, Generic, TypeVar
 
 import grpc
+from google.protobuf.message import Message
 
 from likewise.errors import Unavailable
 from likewise.models import VectorSpace
@@ -14,10 +19,13 @@ from likewise_protos.embedder_pb2_grpc import EmbedderStub
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
+Stream = grpc.aio.StreamStreamCall[Any, Any]
 
 _ITEMS_PER_MESSAGE = 64
 """The most that the server treats as a lookup."""
 _MESSAGES_IN_FLIGHT = 8
+_STREAM_SECONDS = 1
+"""A stream stays with one replica, and each new one goes to the next."""
 _LONGEST_TEXT = 16_384
 """In characters. It keeps one caller's text from making a shared message too large."""
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -47,8 +55,10 @@ class EmbedderClient:
             if ca is None
             else grpc.aio.secure_channel(target, grpc.ssl_channel_credentials(ca), _OPTIONS)
         )
-        self._stub = EmbedderStub(self._channel)
-        self._metadata = (("authorization", f"Bearer {token}"),) if token else None
+        stub = EmbedderStub(self._channel)
+        metadata = (("authorization", f"Bearer {token}"),) if token else None
+        self._embedding = _Streams(partial(stub.EmbedStream, metadata=metadata))
+        self._entailing = _Streams(partial(stub.EntailStream, metadata=metadata))
         self._texts = _Joiner(self._embed)
         self._pairs = _Joiner(self._entail)
 
@@ -69,7 +79,7 @@ class EmbedderClient:
         await self._channel.close()
 
     async def _embed(self, texts: list[str]) -> list[tuple[str, bytes | None]]:
-        reply = await self._stub.Embed(EmbedRequest(texts=texts), metadata=self._metadata)
+        reply = await self._embedding.call(EmbedRequest(texts=texts))
         vectors, too_long = reply.vectors, set(reply.too_long)
         size = len(vectors) // len(texts)
         return [
@@ -79,14 +89,49 @@ class EmbedderClient:
 
     async def _entail(self, pairs: list[tuple[str, str]]) -> list[float | None]:
         premises, hypotheses = zip(*pairs, strict=True)
-        request = EntailRequest(premises=premises, hypotheses=hypotheses)
-        reply = await self._stub.Entail(request, metadata=self._metadata)
+        reply = await self._entailing.call(EntailRequest(premises=premises, hypotheses=hypotheses))
         too_long = set(reply.too_long)
         return [None if index in too_long else value for index, value in enumerate(reply.probabilities)]
 
 
 def _sendable(text: str) -> bool:
     return len(text) <= _LONGEST_TEXT and (text.isascii() or not _SURROGATE.search(text))
+
+
+class _Streams:
+    """Keeps streams open between messages, one message at a time on each, so that each can be cancelled."""
+
+    def __init__(self, open_stream: Callable[[], Stream]) -> None:
+        self._open = open_stream
+        self._idle: deque[tuple[Stream, float]] = deque()
+
+    async def call(self, request: Message) -> Any:
+        while self._idle:
+            stream, expiry = self._idle.popleft()
+            if stream.done() or time.monotonic() > expiry:
+                stream.cancel()
+                continue
+            try:
+                return await self._exchange(stream, expiry, request)
+            except grpc.aio.AioRpcError as error:
+                # Its replica may have left since the last message. Another one can answer.
+                if error.code() not in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.OK):
+                    raise
+        return await self._exchange(self._open(), time.monotonic() + _STREAM_SECONDS, request)
+
+    async def _exchange(self, stream: Stream, expiry: float, request: Message) -> Any:
+        try:
+            # A failed write says less than the stream's status.
+            with suppress(grpc.aio.AioRpcError, asyncio.InvalidStateError):
+                await stream.write(request)
+            reply = await stream.read()
+            if not isinstance(reply, Message):
+                raise grpc.aio.AioRpcError(await stream.code(), grpc.aio.Metadata(), grpc.aio.Metadata())
+        except BaseException:
+            stream.cancel()
+            raise
+        self._idle.append((stream, expiry))
+        return reply
 
 
 class _Joiner(Generic[Item, Answer]):
