@@ -3,10 +3,18 @@
 import re
 from difflib import get_close_matches
 from enum import StrEnum
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticCustomError
 
@@ -23,6 +31,7 @@ _URL = rf"(?i:https?)://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:({_PORT}))?(/({_PA
 
 _WRITE_DURATION = "write a duration above zero with its unit, such as 200ms, 90s, 1h30m or 7d"
 _WRITE_URL = "write a full URL, such as https://api.openai.com/v1"
+_HEADER_TWICE = "a header is given twice, in two letter cases; keep one"
 _BARE_URL = "leave out the user, password, query and fragment: the app sends its own"
 
 
@@ -58,6 +67,12 @@ def _regex(text: str) -> str:
     return text
 
 
+def _each_header_once(headers: object) -> object:
+    if isinstance(headers, dict) and len({str(name).lower() for name in headers}) < len(headers):
+        raise ValueError(_HEADER_TWICE)
+    return headers
+
+
 Duration = Annotated[
     str,
     Field(
@@ -83,6 +98,17 @@ HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$", max_l
 Tag = Annotated[str, StringConstraints(pattern=r"^[^,\s]([^,]*[^,\s])?$", max_length=MAX_TAG_LENGTH)]
 Tags = Annotated[tuple[Tag, ...], Field(max_length=MAX_TAGS)]
 Text = Annotated[str, StringConstraints(min_length=1, max_length=253)]
+_Value = TypeVar("_Value")
+Headers = Annotated[
+    dict[HeaderName, _Value],
+    Field(
+        max_length=16,
+        json_schema_extra=cel(
+            ("self.all(a, self.exists_one(b, a.lowerAscii() == b.lowerAscii()))", _HEADER_TWICE)
+        ),
+    ),
+    BeforeValidator(_each_header_once),
+]
 
 
 class Model(BaseModel):
@@ -213,7 +239,7 @@ class When(Model):
 
     model: Text | None = None
     """The request's model. `*` stands for any text and `?` for one character."""
-    header: dict[HeaderName, Text] = Field(default={}, max_length=16)
+    header: Headers[Text] = Field(default={})
     """Headers that must all be present with these values."""
 
     @model_validator(mode="after")

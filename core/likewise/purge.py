@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 from likewise import keys
 from likewise.entry import Selector
 from likewise.errors import ConfigError
-from likewise.policy import HeaderName, Model, Spec, Tags, Text, cel
+from likewise.policy import Headers, Model, Spec, Tags, Text, cel
 
 Value = Annotated[str, Field(min_length=1, max_length=4096)]
 
@@ -41,7 +41,7 @@ class Purge(Model):
     """The entry with this id, from a hit's `Likewise-Entry` header."""
     end_user: Value | None = None
     """Entries stored by this end user: the request's `user`, `safety_identifier` or `metadata.user_id`."""
-    vary_by: dict[HeaderName, Value] = Field(default={}, max_length=16)
+    vary_by: Headers[Value] = Field(default={})
     """Entries stored with these values of the policy's `scope.varyBy` headers."""
 
     def selector(self, key: bytes, spec: Spec) -> Selector:

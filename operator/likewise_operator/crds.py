@@ -20,6 +20,11 @@ def _schema(model: type[BaseModel], *, defaults: bool) -> Schema:
     return _structural(schema, schema.pop("$defs", {}), defaults)
 
 
+def _add_rule(node: Schema, rule: str, message: str) -> None:
+    for key, rules in cel((rule, message)).items():
+        node[key] = [*node.get(key, ()), *rules]
+
+
 def _structural(node: Schema, definitions: Schema, defaults: bool) -> Schema:
     """JSON Schema as Kubernetes takes it: no references, no unions, and keys checked by CEL."""
     node = {**next(iter(node.get("anyOf", ())), {}), **node}
@@ -56,13 +61,13 @@ def _structural(node: Schema, definitions: Schema, defaults: bool) -> Schema:
     for pattern, values in node.get("patternProperties", {}).items():
         longest = node["propertyNames"]["maxLength"]
         rule = f"self.all(key, size(key) <= {longest} && key.matches(r'{pattern}'))"
-        out |= cel((rule, f"each key must match {pattern} and have at most {longest} characters"))
+        _add_rule(out, rule, f"each key must match {pattern} and have at most {longest} characters")
         out["additionalProperties"] = _structural(values, definitions, defaults)
     if "exclusiveMinimum" in node:
         out |= {"minimum": node["exclusiveMinimum"], "exclusiveMinimum": True}
     if node.get("minimum", 0) % 1:
         # The server rounds this bound down when the value is a whole number.
-        out |= cel((f"self >= {node['minimum']}", f"give at least {node['minimum']}"))
+        _add_rule(out, f"self >= {node['minimum']}", f"give at least {node['minimum']}")
     if "const" in node:
         out["enum"] = [out.pop("const")]
     if "pattern" in node:
@@ -156,7 +161,7 @@ def _invalidation() -> Schema:
     spec["description"] = (
         "Picks the entries that fit every field given. With `policy` alone, all of its entries."
     )
-    spec |= cel(("self == oldSelf", "an invalidation happens once; create another"))
+    _add_rule(spec, "self == oldSelf", "an invalidation happens once; create another")
     return _definition(
         "CacheInvalidation",
         "cacheinvalidations",

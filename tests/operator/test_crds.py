@@ -82,7 +82,7 @@ URLS = [
     *("http://[::1]:80/v1", "http://[::1", "http://[1.2.3.4]", "http://[:::]", "http://a/" + "b" * 2048),
 ]
 NUMBERS = [-1, 0, 0.001, 0.29, 0.3, 0.5, 0.51, 1, 1.5, 100_000_000, 100_000_001]
-KEYS = ["X-Task", "a b", "", "a" * 128, "a" * 129, "unknown", "rollout", "key", "model"]
+KEYS = ["X-Task", "E", "a b", "", "a" * 128, "a" * 129, "unknown", "rollout", "key", "model"]
 
 
 @pytest.fixture(scope="module")

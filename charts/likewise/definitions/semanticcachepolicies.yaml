@@ -295,6 +295,8 @@ spec:
                           maxProperties: 16
                           type: object
                           x-kubernetes-validations:
+                          - message: a header is given twice, in two letter cases; keep one
+                            rule: self.all(a, self.exists_one(b, a.lowerAscii() == b.lowerAscii()))
                           - message: each key must match ^[A-Za-z0-9_-]+$ and have at most 128 characters
                             rule: self.all(key, size(key) <= 128 && key.matches(r'^[A-Za-z0-9_-]+$'))
                         model:

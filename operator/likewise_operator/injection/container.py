@@ -39,8 +39,8 @@ class SidecarConfig(Model):
 
 def find(pod: Mapping[str, Any]) -> Json | None:
     """Goes by what the container runs, because an app may have taken the name and a mirror the image."""
-    container: Json
-    for container in listed(pod.get("spec") or {}, "initContainers"):
+    containers: list[Json] = listed(pod.get("spec") or {}, "initContainers")
+    for container in containers:
         arguments = listed(container, "args")
         if arguments[:1] == ["sidecar"] and {"--control", "--upstream", *PORT_FLAGS} <= set(arguments):
             return container

@@ -62,7 +62,7 @@ _Dumper.add_representer(str, _Dumper.represent_str)
 
 def inject_all(text: str, policy: Policy, config: SidecarConfig) -> tuple[str, list[str]]:
     """The new text, and a line of report for each workload and each of its notes."""
-    parts = _BOUNDARY.split(text.replace("\r\n", "\n"))
+    parts = _BOUNDARY.split(re.sub("\r\n?", "\n", text))
     report: list[str] = []
     line = 1
     for index, part in enumerate(parts):

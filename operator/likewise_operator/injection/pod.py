@@ -110,7 +110,7 @@ def _fit(pod: Json, policy: Policy, config: SidecarConfig, chosen_ports: str | N
     others = [*spec["containers"], *inits]
     apps = [Environment(each) for each in others if not _MESH.fullmatch(each["name"])]
 
-    listening, notes = ports.choose(chosen_ports, old and container.ports_of(old), others)
+    listening, notes = ports.choose(chosen_ports, container.ports_of(old) if old else None, others)
     routes = Routes(listening.proxy, policy.spec.upstreams)
     if old:
         former = Routes(container.ports_of(old).proxy, container.upstreams_of(old))
