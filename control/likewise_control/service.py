@@ -79,10 +79,12 @@ class ControlService(control_pb2_grpc.ControlServicer):
         try:
             while True:
                 changed, is_current = self._registry.changed, self._gate.is_current()
-                update = self._update(sidecar) if is_current else _WITHDRAWN
-                if update is not sent or time.monotonic() >= due:
-                    yield _HEARTBEAT if update is sent else update
-                    sent, due = update, time.monotonic() + HEARTBEAT_SECONDS
+                policy = self._policy(sidecar) if is_current else None
+                state = (policy, sidecar.tenant, self._registry.space, self._registry.epoch)
+                if state != sent or time.monotonic() >= due:
+                    yield _HEARTBEAT if state == sent else self._update(policy, sidecar.tenant, state)
+                    due = time.monotonic() + HEARTBEAT_SECONDS
+                sent = state
                 if not is_current or time.monotonic() >= sidecar.until:
                     return
                 with contextlib.suppress(TimeoutError):
@@ -103,15 +105,14 @@ class ControlService(control_pb2_grpc.ControlServicer):
     def _policy(self, sidecar: Sidecar) -> Published | None:
         return self._registry.policies.get(sidecar.ref) if sidecar.ref else None
 
-    def _update(self, sidecar: Sidecar) -> control_pb2.Update:
-        """The very same object for as long as nothing changes, and for all sidecars of one tenant."""
-        if (policy := self._policy(sidecar)) is None:
+    def _update(self, policy: Published | None, label: str, state: object) -> control_pb2.Update:
+        """Built once for all the sidecars that are in one state."""
+        if policy is None:
             return _WITHDRAWN
-        key, state = (policy.ref, sidecar.tenant), (policy, self._registry.space, self._registry.epoch)
-        held = self._updates.get(key)
+        held = self._updates.get((policy.ref, label))
         if held is None or held[0] != state:
-            snapshot = self._snapshot(policy, sidecar.tenant)
-            held = self._updates[key] = state, control_pb2.Update(snapshot=snapshot)
+            update = control_pb2.Update(snapshot=self._snapshot(policy, label))
+            held = self._updates[policy.ref, label] = state, update
         return held[1]
 
     def _snapshot(self, policy: Published, label: str) -> control_pb2.Snapshot:

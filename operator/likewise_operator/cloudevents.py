@@ -47,7 +47,8 @@ class Receiver:
     async def handle(self, request: web.Request) -> web.Response:
         namespace = request.match_info["namespace"]
         try:
-            await self._authorise(request, namespace)
+            async with self.reviews.turn:
+                await self._authorise(request, namespace)
             try:
                 events = parse(request.content_type, request.headers, await request.read())
             except (ValueError, RecursionError) as error:

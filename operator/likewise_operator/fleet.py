@@ -75,7 +75,10 @@ class Fleet:
         if not self.is_current():
             await context.abort(grpc.StatusCode.UNAVAILABLE, "this replica has lost the API server")
         try:
-            pod = await self._identify(str(dict(context.invocation_metadata() or ()).get("authorization")))
+            async with self._reviews.turn:
+                pod = await self._identify(
+                    str(dict(context.invocation_metadata() or ()).get("authorization"))
+                )
         except Unavailable as error:
             await context.abort(grpc.StatusCode.UNAVAILABLE, str(error))
         if pod is None:
@@ -94,8 +97,7 @@ class Fleet:
         names, uids = (extra.get(f"authentication.kubernetes.io/pod-{key}") for key in ("name", "uid"))
         if not (names and uids):
             return None
-        async with self._reviews.turn:
-            pod = await self.pods.fetch(Ref(account["username"].split(":")[2], names[0]))
+        pod = await self.pods.fetch(Ref(account["username"].split(":")[2], names[0]))
         return pod if pod and pod.uid == uids[0] else None
 
     def assign(self, ref: Ref) -> None:

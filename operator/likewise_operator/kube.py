@@ -1,9 +1,9 @@
 """The API server, as JSON over aiohttp. The official client, which blocks, only finds the credentials."""
 
+import re
 import ssl
 from collections.abc import AsyncIterator
 from typing import Any, NamedTuple, Self, TypeAlias
-from urllib.parse import quote
 
 import aiohttp
 import msgspec
@@ -25,8 +25,13 @@ class Kind(NamedTuple):
 
     def path(self, namespace: str = "", name: str = "") -> str:
         root = "apis" if "/" in self.version else "api"
-        within = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
-        return f"/{root}/{self.version}{within}/{self.plural}/{quote(name, safe='')}".rstrip("/")
+        within = f"/namespaces/{_segment(namespace)}" if namespace else ""
+        return f"/{root}/{self.version}{within}/{self.plural}/{_segment(name)}".rstrip("/")
+
+
+def _segment(name: str) -> str:
+    """What is no valid name, such as `../x`, becomes a name that no object can have."""
+    return name if re.fullmatch("([a-z0-9][a-z0-9.-]*)?", name) else "-"
 
 
 POLICIES = Kind(API_VERSION, "semanticcachepolicies")

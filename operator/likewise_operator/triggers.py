@@ -28,7 +28,7 @@ from likewise_operator.kube import CONFIG_MAPS, DEPLOYMENTS, PODS, Conflict, Kub
 from likewise_operator.policies import SWAP_ATTEMPTS, Known, Policies, write_log
 from likewise_operator.publisher import Publisher
 
-POLL_SECONDS = 2
+POLL_SECONDS = 3
 ABSENT = "absent"
 UNTIL_ROLLED_OUT = 2**33
 """The end of a hold that only a later record lifts."""
@@ -137,7 +137,8 @@ class Triggers:
         found = await asyncio.gather(*(self._look(known, source) for source in named))
         sights = dict(zip(named, found, strict=True))
         log, status = advance(known, sights, time.time()), copy.deepcopy(known.status)
-        write_log(status, log)
+        if log != known.log:
+            write_log(status, log)
         status["triggers"] = {source: sight.fingerprint for source, sight in sights.items()}
         await self._policies.swap(known, status)
         self._publisher.vouch(known, began)

@@ -31,6 +31,7 @@ class Webhook:
     sidecar: Callable[[], SidecarConfig]
     spawn: Spawn
     _told: TTLCache[tuple[str, ...], bool] = field(default_factory=lambda: TTLCache(4096, 600))
+    """Keeps Events from repeating, and bounds their rate."""
 
     async def handle(self, request: web.Request) -> web.Response:
         try:
@@ -68,7 +69,8 @@ class Webhook:
         if not review.get("dryRun"):
             name = pod["metadata"].get("name") or f"{pod['metadata'].get('generateName')}*"
             for reason, message in notes:
-                if (told := (known.uid, reason, f"Pod {name}: {message}")) not in self._told:
+                told = (known.uid, reason, f"Pod {name}: {message}"[:1024])
+                if told not in self._told and len(self._told) < self._told.maxsize:
                     self._told[told] = True
                     self.spawn(self._tell(known, *told[1:]))
         return "injected" if has_sidecar(pod) else "skipped"
@@ -81,7 +83,7 @@ class Webhook:
             "involvedObject": {"apiVersion": API_VERSION, "kind": "SemanticCachePolicy", **about},
             "type": "Normal" if reason in ("OptedOut", "PortMoved") else "Warning",
             "reason": reason,
-            "message": message[:1024],
+            "message": message,
             "source": {"component": "likewise-operator"},
             "count": 1,
             **dict.fromkeys(("firstTimestamp", "lastTimestamp"), stamp(time.time())),

@@ -11,6 +11,7 @@ import subprocess
 import threading
 from base64 import b64decode
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import aiohttp
@@ -19,6 +20,7 @@ import yaml
 from aiohttp import web
 from prometheus_client.parser import text_string_to_metric_families
 
+from likewise.invalidation import Log
 from likewise_store.store import Store
 from tests.support.cluster import Cluster, free_ports
 from tests.support.served import LIKEWISE, Caller, eventually
@@ -329,3 +331,15 @@ class Team:
 
     def collections(self):
         return [name for name in self.site.index(Store.collections) if f"_{self.namespace}_" in name]
+
+    def stored(self):
+        return sum(
+            self.site.index(partial(Store.count, collection=each, now=0)) for each in self.collections()
+        )
+
+    def log(self, name="support"):
+        return Log.decode(self.status(name)["log"])
+
+    def warm(self, sidecar, prompt, **headers):
+        """Asks until the answer is served from the cache, and returns it."""
+        return eventually(lambda: (answer := sidecar.ask(prompt, **headers)).hit and answer)

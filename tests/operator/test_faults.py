@@ -1,0 +1,160 @@
+"""Replicas that stop, watches that die, and certificates that change."""
+
+import ssl
+from base64 import b64encode
+from contextlib import aclosing
+
+import trustme
+from kubernetes import client, config
+
+from likewise.snapshot import Endpoint
+from likewise_operator.config import Config
+from likewise_operator.injection import has_sidecar
+from likewise_operator.kube import Kube
+from likewise_operator.vault import Vault
+from tests.operator.installation import WEBHOOK
+from tests.support.served import eventually
+
+QUESTION = "How do I change my password?"
+SECRETS = "/api/v1/namespaces/likewise/secrets"
+LEASE = "/apis/coordination.k8s.io/v1/namespaces/likewise/leases/likewise-operator"
+
+
+def injects(team):
+    return has_sidecar(team.pod("trial", "?dryRun=All"))
+
+
+def test_injection_outlasts_a_replaced_certificate_a_lost_ca_and_a_reapplied_chart(site, team):
+    team.policy()
+    ca, first = site.secret("ca"), site.secret("operator-tls")
+    owners = site.http.get(f"{SECRETS}/likewise-ca").json()["metadata"]["ownerReferences"]
+    assert [(each["kind"], each["name"]) for each in owners] == [("ServiceAccount", "likewise-operator")]
+
+    foreign = trustme.CA().issue_cert("127.0.0.1")
+    data = {"tls.crt": foreign.cert_chain_pems[0], "tls.key": foreign.private_key_pem}
+    encoded = {name: b64encode(pem.bytes()).decode() for name, pem in data.items()}
+    site.patch(f"{SECRETS}/likewise-operator-tls", {"data": encoded})
+    site.http.delete(f"{SECRETS}/likewise-ca")
+
+    def shows_a_new_certificate(replica):
+        assert injects(team)
+        shown = ssl.get_server_certificate(("127.0.0.1", replica.https)).encode()
+        return shown == site.secret("operator-tls")["tls.crt"] != first["tls.crt"]
+
+    eventually(lambda: all(map(shows_a_new_certificate, site.replicas)))
+    assert site.secret("ca") == ca
+
+    wiped = {**site.webhook, "metadata": site.http.get(WEBHOOK).json()["metadata"]}
+    assert (
+        "caBundle" not in site.http.put(WEBHOOK, json=wiped).raise_for_status().text.split('"webhooks":[')[-1]
+    )
+    eventually(lambda: site.ca_bundle() == ca["tls.crt"])
+    eventually(lambda: injects(team))
+
+
+async def test_with_cert_manager_and_an_external_qdrant_it_makes_only_its_keys(
+    site, team, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("LIKEWISE_QDRANT_API_KEY", "theirs\n")
+    team.create(f"{team.core}/serviceaccounts", "other-operator")
+    issuer = trustme.CA()
+    issued = issuer.issue_cert("other-operator")
+    pems = {
+        "tls.crt": issued.cert_chain_pems[0],
+        "tls.key": issued.private_key_pem,
+        "ca.crt": issuer.cert_pem,
+    }
+    for part in ("operator", "embedder"):
+        texts = {name: pem.bytes().decode() for name, pem in pems.items()}
+        team.create(f"{team.core}/secrets", f"other-{part}-tls", stringData=texts)
+    qdrant = {"url": "https://qdrant.invalid", "external": True}
+    given = {
+        "embedder": {"address": "embedder.invalid:1"},
+        "qdrant": qdrant,
+        "sidecar": {},
+        "certManager": True,
+    }
+    config.load_kube_config(
+        str(site.cluster.kubeconfig), client_configuration=(login := client.Configuration())
+    )
+    async with aclosing(Kube(login)) as kube:
+        vault = Vault(
+            kube, Config.model_validate({"name": "other", "namespace": team.namespace, **given}), tmp_path
+        )
+        await vault.mend()
+        await vault.load()
+    assert (vault.keys.ca, vault.keys.own.key) == (issuer.cert_pem.bytes(), issued.private_key_pem.bytes())
+    assert vault.keys.index == Endpoint("https://qdrant.invalid", b"", "theirs")
+    names = {each["metadata"]["name"] for each in site.http.get(f"{team.core}/secrets").json()["items"]}
+    assert names == {"other-operator-tls", "other-embedder-tls", "other-hash-key", "other-credentials"}
+
+
+def test_a_replica_with_dead_watches_keeps_up_and_one_that_is_cut_off_gives_up_its_sidecars(site, team):
+    cut = next(each for each in site.replicas if each is not eventually(site.leader))
+    team.create(f"{team.core}/configmaps", "runbooks", data={"vpn": "old"})
+    team.policy(invalidateOn=[{"configMap": "runbooks", "settle": "1ms"}])
+    bound = team.sidecar("bound", cut)
+    team.ready()
+    old = team.warm(bound, QUESTION)
+    try:
+        for replica in site.replicas:
+            replica.line.mutes_watches = True
+        site.patch(f"{team.core}/configmaps/runbooks", {"data": {"vpn": "new"}})
+        eventually(lambda: bound.ask(QUESTION).text != old.text, 10)
+        team.edit(mode="Disabled")
+        eventually(lambda: bound.ask(QUESTION).reason == "disabled", 10)
+        team.edit(mode="Serve")
+        team.warm(bound, QUESTION)
+
+        cut.line.is_cut = True
+        eventually(lambda: bound.ask(QUESTION).reason == "no-policy", 10)
+        assert not cut.is_ready()
+        eventually(lambda: cut.metric("sidecars") == 0)
+    finally:
+        for replica in site.replicas:
+            replica.line.is_cut = replica.line.mutes_watches = False
+    team.warm(bound, QUESTION)
+
+
+def test_losing_the_leader_stops_nothing_and_what_happens_with_no_operator_is_caught_up(site, team):
+    team.create(f"{team.core}/configmaps", "runbooks", data={"vpn": "old"})
+    team.policy(invalidateOn=[{"configMap": "runbooks", "settle": "1ms"}])
+    team.policy("doomed", selector={"matchLabels": {"app": "other"}})
+    kind = {"apiVersion": "likewise.dev/v1alpha1", "kind": "CacheInvalidation"}
+    team.create(team.invalidations, "done", **kind, spec={"policy": "support", "tags": ["once"]})
+    sidecar = team.sidecar("bot")
+    team.ready()
+    team.wait_for("InForce", "doomed")
+    eventually(lambda: "status" in site.http.get(f"{team.invalidations}/done").json())
+    old = team.warm(sidecar, QUESTION)
+    assert sorted(each.metric("leader") for each in site.replicas) == [0, 1]
+
+    leader = site.leader()
+    (heir,) = (each for each in site.replicas if each is not leader)
+    try:
+        assert leader.stop() == 0
+        assert site.http.get(LEASE).json()["spec"].get("holderIdentity") != leader.name
+        assert injects(team)
+        eventually(lambda: heir.metric("leader") and heir.metric("sidecars"), 10)
+        assert team.warm(sidecar, QUESTION).text == old.text
+        eventually(lambda: team.status()["sidecars"] == {"connected": 1, "current": 1})
+
+        heir.kill()
+        log = team.log()
+        assert not has_sidecar(team.pod("early"))
+        site.patch(f"{team.core}/configmaps/runbooks", {"data": {"vpn": "new"}})
+        site.http.delete(f"{team.policies}/doomed")
+    finally:
+        for replica in site.replicas:
+            if replica.process.poll() is not None:
+                replica.start()
+
+    # The sidecar serves on from memory for some seconds, but not once a replica has spoken.
+    eventually(lambda: sidecar.ask(QUESTION).text != old.text, 90)
+    assert team.warm(sidecar, QUESTION).text != old.text
+    site.wait_for_replicas()
+    team.wait_for("PodsWithoutSidecar", kind="Injected")
+    assert team.status()["pods"]["withoutSidecar"] == 1
+    eventually(lambda: len(team.collections()) == 1)
+    assert [each.source for each in team.log().records if each.number > log.head] == ["configMap/runbooks"]
+    assert sum(each.metric("invalidations_total") for each in site.replicas) == 1
