@@ -68,7 +68,8 @@ async def measure(site: Installation, team: Team, tokens: list[str], edits: int)
     async def reached(generation: int) -> None:
         async with asyncio.timeout(120):
             while any(each.snapshot.generation < generation for each in fleet):
-                assert not any(each.done() for each in streams), "a stream ended"
+                ended = [each.exception() for each in streams if each.done()]
+                assert not ended, f"{ended[0]}\nThe operator ({replica.process.poll()}):\n{replica.log}"
                 await asyncio.sleep(0.1)
 
     await reached(1)

@@ -15,12 +15,14 @@ from functools import partial
 from pathlib import Path
 
 import aiohttp
+import grpc
 import httpx
 import yaml
 from aiohttp import web
 from prometheus_client.parser import text_string_to_metric_families
 
 from likewise.invalidation import Log
+from likewise_protos import control_pb2, control_pb2_grpc
 from likewise_store.store import Store
 from tests.support.cluster import Cluster, free_ports
 from tests.support.served import LIKEWISE, Caller, eventually
@@ -183,6 +185,29 @@ class Sidecar(Process):
         return self.app.ask(
             prompt, headers={name.replace("_", "-"): value for name, value in headers.items()}
         )
+
+
+class Stream:
+    """What a sidecar sees of the stream."""
+
+    def __init__(self, site, token, reports=()):
+        credentials = grpc.ssl_channel_credentials(site.ca_bundle())
+        options = [("grpc.enable_http_proxy", 0), ("grpc.max_reconnect_backoff_ms", 100)]
+        self._channel = grpc.secure_channel(f"127.0.0.1:{site.replicas[0].stream}", credentials, options)
+        self._stub = control_pb2_grpc.ControlStub(self._channel)
+        self._metadata = [("authorization", f"Bearer {token}")]
+        self.updates = self._stub.Watch(
+            iter(reports), metadata=self._metadata, timeout=90, wait_for_ready=True
+        )
+
+    def until(self, wanted=lambda snapshot: True):
+        return next(
+            each.snapshot for each in self.updates if each.HasField("snapshot") and wanted(each.snapshot)
+        )
+
+    def invalidate(self, *groups):
+        request = control_pb2.InvalidateRequest(selector=[{"marks": marks} for marks in groups])
+        return self._stub.Invalidate(request, metadata=self._metadata, timeout=30)
 
 
 class Installation:

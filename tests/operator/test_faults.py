@@ -2,17 +2,19 @@
 
 import ssl
 from base64 import b64encode
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
+import grpc
 import trustme
 from kubernetes import client, config
 
+from likewise.invalidation import Log
 from likewise.snapshot import Endpoint
 from likewise_operator.config import Config
 from likewise_operator.injection import has_sidecar
 from likewise_operator.kube import Kube
 from likewise_operator.vault import Vault
-from tests.operator.installation import WEBHOOK
+from tests.operator.installation import WEBHOOK, Stream
 from tests.support.served import eventually
 
 QUESTION = "How do I change my password?"
@@ -141,7 +143,9 @@ def test_losing_the_leader_stops_nothing_and_what_happens_with_no_operator_is_ca
 
         heir.kill()
         log = team.log()
-        assert not has_sidecar(team.pod("early"))
+        early = team.pod("early")
+        assert not has_sidecar(early)
+        token = site.token(early)
         site.patch(f"{team.core}/configmaps/runbooks", {"data": {"vpn": "new"}})
         site.http.delete(f"{team.policies}/doomed")
     finally:
@@ -149,7 +153,11 @@ def test_losing_the_leader_stops_nothing_and_what_happens_with_no_operator_is_ca
             if replica.process.poll() is not None:
                 replica.start()
 
-    # The sidecar serves on from memory for some seconds, but not once a replica has spoken.
+    def first_snapshot():
+        with suppress(grpc.RpcError):
+            return Stream(site, token).until()
+
+    assert Log.decode(eventually(first_snapshot, 90).log).head > log.head
     eventually(lambda: sidecar.ask(QUESTION).text != old.text, 90)
     assert team.warm(sidecar, QUESTION).text != old.text
     site.wait_for_replicas()

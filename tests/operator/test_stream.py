@@ -8,32 +8,12 @@ import pytest
 
 from likewise.errors import Unavailable
 from likewise.invalidation import Log
-from likewise_protos import control_pb2, control_pb2_grpc
+from likewise_protos import control_pb2
+from tests.operator.installation import Stream
 from tests.support.served import eventually
 
 QUESTION = "How do I change my password?"
 BY_LABEL = {"from": "PodLabel", "key": "tenant", "allowed": ["north", "south"]}
-
-
-class Stream:
-    """What a sidecar sees of the stream."""
-
-    def __init__(self, site, token, reports=()):
-        credentials = grpc.ssl_channel_credentials(site.ca_bundle())
-        options = [("grpc.enable_http_proxy", 0)]
-        self._channel = grpc.secure_channel(f"127.0.0.1:{site.replicas[0].stream}", credentials, options)
-        self._stub = control_pb2_grpc.ControlStub(self._channel)
-        self._metadata = [("authorization", f"Bearer {token}")]
-        self.updates = self._stub.Watch(iter(reports), metadata=self._metadata, timeout=60)
-
-    def until(self, wanted=lambda snapshot: True):
-        return next(
-            each.snapshot for each in self.updates if each.HasField("snapshot") and wanted(each.snapshot)
-        )
-
-    def invalidate(self, *groups):
-        request = control_pb2.InvalidateRequest(selector=[{"marks": marks} for marks in groups])
-        return self._stub.Invalidate(request, metadata=self._metadata, timeout=30)
 
 
 def refusal(call):
