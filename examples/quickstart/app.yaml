@@ -25,12 +25,6 @@ spec:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
 ---
-apiVersion: v1
-kind: ConfigMap
-metadata: {name: handbook}
-data:
-  passwords: Passwords are reset on the settings page.
----
 # The stand-in for a provider.
 apiVersion: apps/v1
 kind: Deployment

@@ -1,3 +1,10 @@
+# This comes first: a ConfigMap that appears after its policy counts as a change.
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: handbook}
+data:
+  passwords: Passwords are reset on the settings page.
+---
 apiVersion: likewise.dev/v1alpha1
 kind: SemanticCachePolicy
 metadata: {name: bot}

@@ -89,11 +89,11 @@ def test_the_install_gets_ready_unaided_in_a_restricted_namespace():
 
 
 def test_a_policy_applied_with_the_app_gives_both_replicas_a_sidecar():
-    (policy,) = example("policy.yaml")
+    handbook, policy = example("policy.yaml")
     # Neither a random audit nor a busy node may turn a hit into a miss.
     policy["spec"] |= {"match": {"auditRate": 0}, "lookupTimeout": "5s"}
     policy["spec"]["invalidateOn"][0]["settle"] = "5s"
-    apply(policy, *example("app.yaml"))
+    apply(handbook, policy, *example("app.yaml"))
     kubectl("rollout", "status", "deployment/llm", "--timeout=3m")
     kubectl("wait", "semanticcachepolicy/bot", "--for=condition=Ready", "--timeout=2m")
     for bot in bots():
@@ -186,7 +186,13 @@ def test_an_uninstall_leaves_the_policy_and_a_working_app_and_nothing_else():
     before = bots()
     run("helm", "uninstall", "likewise", "--namespace", SYSTEM, "--wait", "--timeout=2m")
     kinds = "all,secrets,leases,pvc,networkpolicies,pdb,roles,rolebindings"
-    eventually(lambda: kubectl("get", kinds, "--output=name", namespace=SYSTEM) == "", 120)
+    
+    def all_gone():
+        left = kubectl("get", kinds, "--output=name", namespace=SYSTEM)
+        assert not left, left
+        return True
+
+    eventually(all_gone, 120)
     assert not kubectl("get", "mutatingwebhookconfiguration", "likewise", "--ignore-not-found")
     assert get("semanticcachepolicy", "bot")["spec"]["upstreams"]
     for bot in before:
