@@ -65,7 +65,7 @@ class Replica:
         self._config, self._api, self._stack, self._stop = config, api, stack, stop
         self._identity = os.environ.get("POD_NAME") or socket.gethostname()
         self._vault = vault.Vault(api, config, folder)
-        self._lease = Lease(api, config.namespace, f"{config.name}-operator", self._identity)
+        self._lease = Lease(api, config, self._identity)
         self._tasks: set[asyncio.Task[Any]] = set()
         self._serving = asyncio.Event()
         self._requested = asyncio.Event()

@@ -10,7 +10,9 @@ from typing import Any
 
 from likewise.errors import Unavailable
 from likewise_operator.clock import repeat, stamp
+from likewise_operator.config import Config
 from likewise_operator.kube import LEASES, Conflict, Kube
+from likewise_operator.ownership import owned
 
 DURATION_SECONDS = 15
 GIVE_UP_SECONDS = 10
@@ -19,10 +21,10 @@ log = logging.getLogger(__name__)
 
 
 class Lease:
-    def __init__(self, kube: Kube, namespace: str, name: str, identity: str) -> None:
+    def __init__(self, kube: Kube, config: Config, identity: str) -> None:
         self._kube = kube
-        self._namespace, self._name, self._identity = namespace, name, identity
-        self._path = LEASES.path(namespace, name)
+        self._config, self._name, self._identity = config, f"{config.name}-operator", identity
+        self._path = LEASES.path(config.namespace, self._name)
         self._seen: tuple[str, float] = ("", 0)
         self._held_until = -math.inf
 
@@ -51,7 +53,9 @@ class Lease:
 
     async def _claim(self) -> None:
         began = time.monotonic()
-        lease = await self._kube.get(self._path) or {"metadata": {"name": self._name}}
+        lease = await self._kube.get(self._path) or {
+            "metadata": await owned(self._kube, self._config, self._name)
+        }
         spec, version = lease.setdefault("spec", {}), lease["metadata"].get("resourceVersion", "")
         if version != self._seen[0]:
             self._seen = version, time.monotonic()
@@ -66,7 +70,7 @@ class Lease:
             if version:
                 await self._kube.replace(self._path, lease)
             else:
-                await self._kube.create(LEASES.path(self._namespace), lease)
+                await self._kube.create(LEASES.path(self._config.namespace), lease)
             self._held_until = began + GIVE_UP_SECONDS
 
     async def _release(self) -> None:

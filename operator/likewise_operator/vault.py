@@ -17,7 +17,8 @@ from likewise.errors import Unavailable
 from likewise.snapshot import Endpoint
 from likewise_operator import pki
 from likewise_operator.config import Config
-from likewise_operator.kube import ACCOUNTS, SECRETS, WEBHOOKS, Kube, Object
+from likewise_operator.kube import SECRETS, WEBHOOKS, Kube, Object
+from likewise_operator.ownership import owned
 
 POLL_SECONDS = 2
 Data: TypeAlias = dict[str, bytes]
@@ -110,20 +111,11 @@ class Vault:
         return data
 
     async def _create(self, suffix: str, data: dict[str, str]) -> None:
-        name, namespace = self._config.name, self._config.namespace
-        account = await self._kube.get(ACCOUNTS.path(namespace, f"{name}-operator"))
-        if account is None:
-            raise Unavailable(f"the ServiceAccount {name}-operator, which owns the Secrets, is gone")
-        owner = {"apiVersion": "v1", "kind": "ServiceAccount"} | {
-            key: account["metadata"][key] for key in ("name", "uid")
-        }
-        metadata = {
-            "name": f"{name}-{suffix}",
-            "labels": {"app.kubernetes.io/managed-by": "likewise-operator"},
-            "ownerReferences": [owner],
-        }
+        metadata = await owned(self._kube, self._config, f"{self._config.name}-{suffix}")
         kind = "kubernetes.io/tls" if "tls.crt" in data else "Opaque"
-        await self._kube.create(SECRETS.path(namespace), {"metadata": metadata, "type": kind, "data": data})
+        await self._kube.create(
+            SECRETS.path(self._config.namespace), {"metadata": metadata, "type": kind, "data": data}
+        )
 
     def _leaf(self, part: str, ca: pki.Pair, now: datetime, data: Data) -> Data:
         pair, hosts = _pair(data), self._hosts(part)

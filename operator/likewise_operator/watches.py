@@ -1,6 +1,8 @@
 """kopf's watches. They make the operator quick; direct reads make it right."""
 
 import asyncio
+import contextlib
+import itertools
 import logging
 import threading
 from collections.abc import Callable, Mapping
@@ -12,6 +14,7 @@ from likewise_operator.kube import PAGE, Kind, Object
 
 SERVER_SECONDS = 30
 CLIENT_SECONDS = 40
+RETRY_SECONDS = 3
 log = logging.getLogger(__name__)
 
 Listener = Callable[[Object, bool], None]
@@ -26,6 +29,12 @@ async def watch(listeners: Mapping[Kind, Listener]) -> None:
     @kopf.on.login(registry=registry)
     def login(**arguments: Any) -> kopf.ConnectionInfo | None:
         return kopf.login_via_client(**arguments)
+
+    @kopf.on.cleanup(registry=registry)
+    async def give_up(**_: Any) -> None:
+        # After a watch has failed, kopf can wait for ever for the others to end.
+        own = asyncio.get_running_loop()
+        own.call_later(RETRY_SECONDS, own.stop)
 
     def relay(kind: Kind, listener: Listener) -> None:
         async def deliver(body: Object, deleted: bool) -> None:
@@ -58,17 +67,17 @@ def _run(registry: kopf.OperatorRegistry, stop: threading.Event) -> None:
         settings.watching.connect_timeout = 5
         settings.watching.chunk_size = PAGE
         settings.networking.request_timeout = CLIENT_SECONDS
-        settings.networking.error_backoffs = (1, 1, 2, 2, 4)
-        try:
-            asyncio.run(
-                kopf.operator(
-                    registry=registry,
-                    settings=settings,
-                    standalone=True,
-                    clusterwide=True,
-                    identity="likewise",  # type: ignore[arg-type]
-                )
-            )
-        except Exception as error:
-            log.warning("The watches ended (%s); starting them again.", type(error).__name__)
+        settings.networking.error_backoffs = itertools.repeat(RETRY_SECONDS)
+        work = kopf.operator(
+            registry=registry,
+            settings=settings,
+            standalone=True,
+            clusterwide=True,
+            identity="likewise",  # type: ignore[arg-type]
+        )
+        with contextlib.suppress(Exception), contextlib.closing(asyncio.new_event_loop()) as loop:
+            # kopf has logged the cause. The tasks that it leaves behind are no further news.
+            loop.set_exception_handler(lambda *_: None)
+            loop.run_until_complete(work)
+        log.warning("The watches have ended; starting them again.")
         stop.wait(1)

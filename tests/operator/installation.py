@@ -101,7 +101,7 @@ class Line:
 
     async def _relay(self, request):
         if self.is_cut:
-            return web.Response(status=502)
+            return web.Response(status=400)  # Which kopf does not retry.
         kept = ("Authorization", "Accept", "Content-Type")
         headers = {name: request.headers[name] for name in kept if name in request.headers}
         body = await request.read() or None
@@ -110,7 +110,9 @@ class Line:
             with suppress(aiohttp.ClientError):
                 await near.prepare(request)
                 async for data in far.content.iter_any():
-                    if not (request.query.get("watch") and (self.mutes_watches or self.is_cut)):
+                    if self.is_cut:
+                        break
+                    if not (request.query.get("watch") and self.mutes_watches):
                         await near.write(data)
             return near
 

@@ -29,8 +29,9 @@ def injects(team):
 def test_injection_outlasts_a_replaced_certificate_a_lost_ca_and_a_reapplied_chart(site, team):
     team.policy()
     ca, first = site.secret("ca"), site.secret("operator-tls")
-    owners = site.http.get(f"{SECRETS}/likewise-ca").json()["metadata"]["ownerReferences"]
-    assert [(each["kind"], each["name"]) for each in owners] == [("ServiceAccount", "likewise-operator")]
+    for made in (f"{SECRETS}/likewise-ca", LEASE):
+        owners = site.http.get(made).json()["metadata"]["ownerReferences"]
+        assert [(each["kind"], each["name"]) for each in owners] == [("ServiceAccount", "likewise-operator")]
 
     foreign = trustme.CA().issue_cert("127.0.0.1")
     data = {"tls.crt": foreign.cert_chain_pems[0], "tls.key": foreign.private_key_pem}
@@ -109,6 +110,7 @@ def test_a_replica_with_dead_watches_keeps_up_and_one_that_is_cut_off_gives_up_i
         team.warm(bound, QUESTION)
 
         cut.line.is_cut = True
+        team.edit(ttl="2h")
         eventually(lambda: bound.ask(QUESTION).reason == "no-policy", 10)
         assert not cut.is_ready()
         eventually(lambda: cut.metric("sidecars") == 0)
@@ -116,6 +118,11 @@ def test_a_replica_with_dead_watches_keeps_up_and_one_that_is_cut_off_gives_up_i
         for replica in site.replicas:
             replica.line.is_cut = replica.line.mutes_watches = False
     team.warm(bound, QUESTION)
+
+    # Only a watch tells of this.
+    assert "The watches have ended" in cut.log
+    site.patch(f"{team.core}/pods/bound", {"metadata": {"labels": {"app": "other"}}})
+    eventually(lambda: bound.ask(QUESTION).reason == "no-policy")
 
 
 def test_losing_the_leader_stops_nothing_and_what_happens_with_no_operator_is_caught_up(site, team):
