@@ -201,24 +201,12 @@ class Replica:
         control_pb2_grpc.add_ControlServicer_to_server(self._service, server)
         try:
             server.add_secure_port(
-                f"{config.ports.host or '[::]'}:{config.ports.stream}", self._stream_credentials()
+                f"{config.ports.host or '[::]'}:{config.ports.stream}", certificate.for_grpc()
             )
         except RuntimeError as error:
             raise PortTaken(config.ports.stream, "`ports`") from error
         await server.start()
         return server
-
-    def _stream_credentials(self) -> grpc.ServerCredentials:
-        offered = None
-
-        def if_renewed() -> Any:
-            # gRPC frees the earlier certificate under the handshakes that use it, so only news is offered.
-            nonlocal offered
-            if offered == (offered := self._vault.keys.own):
-                return None
-            return grpc.ssl_server_certificate_configuration([(offered.key, offered.certificate)])
-
-        return grpc.dynamic_ssl_server_credentials(if_renewed(), if_renewed)
 
     async def _lead(self) -> None:
         async with asyncio.TaskGroup() as tasks:

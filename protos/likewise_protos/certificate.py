@@ -3,6 +3,7 @@
 import logging
 import ssl
 from pathlib import Path
+from typing import Any
 
 import grpc
 
@@ -26,11 +27,17 @@ class Certificate:
         self._complained = False
 
     def for_grpc(self) -> grpc.ServerCredentials:
-        def current() -> grpc.ServerCertificateConfiguration:
-            self._refresh()
-            return grpc.ssl_server_certificate_configuration([self._pair])
+        offered = None
 
-        return grpc.dynamic_ssl_server_credentials(current(), current)
+        def if_renewed() -> Any:
+            # gRPC frees the earlier certificate under the handshakes that use it, so only news is offered.
+            nonlocal offered
+            self._refresh()
+            if offered == (offered := self._pair):
+                return None
+            return grpc.ssl_server_certificate_configuration([offered])
+
+        return grpc.dynamic_ssl_server_credentials(if_renewed(), if_renewed)
 
     def for_http(self) -> ssl.SSLContext:
         def choose(connection: ssl.SSLSocket | ssl.SSLObject, _name: str | None, _context: object) -> None:
