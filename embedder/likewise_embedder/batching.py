@@ -20,9 +20,13 @@ from likewise_embedder.engine import Engine, Item, Results, Runner
 _log = logging.getLogger(__name__)
 
 _MOST_FAILURES = 10
+"""Requests in a row."""
 _CHARACTERS_PER_TOKEN = 4
 _ITEM_COST = 2 * _CHARACTERS_PER_TOKEN
 """Even an empty text has its special tokens."""
+
+
+_Job = asyncio.Future[Results | None]
 
 
 class Overloaded(Exception):
@@ -35,8 +39,8 @@ class Limits:
     batch_tokens: int
     queued_tokens: int
     """For each worker."""
-    parts: int = 1
-    """How finely a full batch may be divided, so that idle workers share one request."""
+    inline_tokens: int = 0
+    """A lone request up to this size runs on the event loop, as waking a worker would take as long."""
 
 
 @dataclass(frozen=True)
@@ -54,12 +58,14 @@ class Lane:
         self._engine, self._broken = engine, broken
         self._failures = 0
         self._budget = limits.batch_tokens * _CHARACTERS_PER_TOKEN
-        self._grain = self._budget // limits.parts
         self._capacity = limits.queued_tokens * limits.workers * _CHARACTERS_PER_TOKEN
-        self._queue: dict[asyncio.Future[Results], tuple[Sequence[Item], int]] = {}
+        self._queue: dict[_Job, tuple[Sequence[Item], int]] = {}
         self._queued = 0
         self._threads = [ThreadPoolExecutor(1, engine.card.role) for _ in range(limits.workers)]
         self._idle = [_Worker(thread, thread.submit(make_runner).result()) for thread in self._threads]
+
+        self._inline_cost = limits.inline_tokens * _CHARACTERS_PER_TOKEN
+        self._inline = make_runner() if limits.inline_tokens else None
 
     def close(self) -> None:
         """Waits for running batches, which must not outlive the event loop."""
@@ -77,32 +83,36 @@ class Lane:
         jobs = {loop.create_future(): job for job in self._divide(items, characters, cost)}
         self._queue |= jobs
         self._queued += cost
-        self._dispatch()
         try:
-            return Results.join([await job for job in jobs])
+            if self._inline and self._queued <= self._inline_cost:
+                # One turn of the loop shows whether others arrived with it. If so, they share a batch.
+                await asyncio.sleep(0)
+                if self._queue.keys() == jobs.keys() and len(self._idle) == len(self._threads):
+                    return self._checked(self._run(self._inline, items))
+            self._dispatch()
+            return Results.join([self._checked(await job) for job in jobs])
         finally:
             for job in jobs:
-                if not job.cancel() and not job.cancelled():
-                    job.exception()
+                job.cancel()
                 self._queued -= self._queue.pop(job, ((), 0))[1]
 
     def _divide(
         self, items: Sequence[Item], characters: Sequence[int], cost: int
     ) -> list[tuple[Sequence[Item], int]]:
-        """Even parts, which workers can share and which can be dropped one by one."""
-        if cost <= self._grain:
+        """Even parts of up to a batch, which workers can share and which can be dropped one by one."""
+        if cost <= self._budget:
             return [(items, cost)]
         before = np.concatenate([[0], np.cumsum(np.array(characters) + _ITEM_COST)])
-        marks = np.linspace(0, cost, min(cost // self._grain, 4 * len(items)) + 2)
+        marks = np.linspace(0, cost, min(cost // self._budget, 4 * len(items)) + 2)
         cuts = np.unique(np.searchsorted(before, marks)).tolist()
         return [(items[start:end], int(before[end] - before[start])) for start, end in pairwise(cuts)]
 
     def _dispatch(self) -> None:
         while self._idle and self._queue:
-            batch: dict[asyncio.Future[Results], Sequence[Item]] = {}
-            taken, share = 0, min(self._budget, max(self._grain, self._queued / len(self._idle)))
+            batch: dict[_Job, Sequence[Item]] = {}
+            taken = 0
             for job, (items, cost) in self._queue.items():
-                if batch and taken + cost > share:
+                if batch and taken + cost > self._budget:
                     break
                 batch[job] = items
                 taken += cost
@@ -116,30 +126,32 @@ class Lane:
         self,
         loop: asyncio.AbstractEventLoop,
         worker: _Worker,
-        batch: dict[asyncio.Future[Results], Sequence[Item]],
+        batch: dict[_Job, Sequence[Item]],
     ) -> None:
-        results = None
-        try:
-            results = self._engine.compute(worker.runner, list(chain.from_iterable(batch.values())))
-        except Exception as error:
-            _log.error("The %s failed with %s.", self._engine.card.role, type(error).__name__)
-        finally:
-            loop.call_soon_threadsafe(self._finish, worker, batch, results)
+        results = self._run(worker.runner, list(chain.from_iterable(batch.values())))
+        loop.call_soon_threadsafe(self._finish, worker, batch, results)
 
-    def _finish(
-        self, worker: _Worker, batch: dict[asyncio.Future[Results], Sequence[Item]], results: Results | None
-    ) -> None:
-        self._idle.append(worker)
-        self._dispatch()
+    def _run(self, runner: Runner, items: Sequence[Item]) -> Results | None:
+        try:
+            return self._engine.compute(runner, items)
+        # A panic in the tokenizer is no Exception, and must not cost a worker.
+        except BaseException as error:
+            _log.error("The %s failed with %s.", self._engine.card.role, type(error).__name__)
+            return None
+
+    def _checked(self, results: Results | None) -> Results:
         self._failures = self._failures + 1 if results is None else 0
         if self._failures == _MOST_FAILURES:
             self._broken.set()
+        if results is None:
+            raise Unavailable(f"The {self._engine.card.role} failed.")
+        return results
+
+    def _finish(self, worker: _Worker, batch: dict[_Job, Sequence[Item]], results: Results | None) -> None:
+        self._idle.append(worker)
+        self._dispatch()
         start = 0
         for job, items in batch.items():
-            if job.done():
-                pass
-            elif results is None:
-                job.set_exception(Unavailable(f"The {self._engine.card.role} failed."))
-            else:
-                job.set_result(results[start : start + len(items)])
+            if not job.done():
+                job.set_result(results and results[start : start + len(items)])
             start += len(items)

@@ -37,9 +37,9 @@ def _download(name: str, weights_for: Callable[[Path], list[str]]) -> list[Path]
 
     repository, _, revision = name.partition("@")
 
-    def fetch(patterns: list[str], revision: str | None) -> Path:
+    def fetch(patterns: list[str]) -> Path:
         try:
-            return Path(snapshot_download(repository, revision=revision, allow_patterns=patterns))
+            return Path(snapshot_download(repository, revision=revision or None, allow_patterns=patterns))
         # The hub's client raises its own errors, its HTTP library's and the file system's.
         except Exception as error:
             cause = str(error).strip().partition("\n")[0]
@@ -48,10 +48,10 @@ def _download(name: str, weights_for: Callable[[Path], list[str]]) -> list[Path]
                 "(a private model needs HF_TOKEN), or give the path of a folder."
             ) from error
 
-    folder = fetch(SETTINGS, revision or None)
+    folder = fetch(SETTINGS)
     for weights in weights_for(folder):
         # The wildcard brings an ONNX file's external data along.
-        fetch([weights + "*"], folder.name)
+        folder = fetch([*SETTINGS, weights + "*"])
         if (folder / weights).exists():
             break
     return [folder, *(path for path in folder.rglob("*") if path.is_file())]

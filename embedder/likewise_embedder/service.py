@@ -26,7 +26,7 @@ _log = logging.getLogger(__name__)
 def _limits(device: Device, role: Role, bulk: bool) -> Limits:
     """A full queue holds under a second of lookups. Bulk work may wait longer."""
     if device == "cuda":
-        return Limits(3, 24_576, 2**20, parts=6) if bulk else Limits(2, 4096, 2**18)
+        return Limits(3, 24_576, 2**20) if bulk else Limits(2, 4096, 2**18, inline_tokens=100)
     cores = cpu.usable_cores()
     if bulk:
         return Limits(cores, 1024, 2**18)

@@ -84,6 +84,25 @@ async def test_a_model_that_keeps_failing_is_declared_broken_and_its_error_is_no
     assert "RuntimeError" in caplog.text and "a prompt" not in caplog.text
 
 
+async def test_only_a_lone_small_request_runs_on_the_event_loop(small):
+    threads = []
+
+    class Watched:
+        def plan(self, lengths):
+            threads.append((threading.current_thread() is threading.main_thread(), len(lengths)))
+            return small.reference.plan(lengths)
+
+        def run(self, tokens):
+            return small.reference.run(tokens)
+
+    lane = Lane(small, Limits(1, 512, 512, inline_tokens=16), Watched, asyncio.Event())
+    await lane.compute(["alone"], [5])
+    await lane.compute(["long " * 20], [100])
+    await asyncio.gather(*(lane.compute(["crowd"], [5]) for _ in range(3)))
+    lane.close()
+    assert threads == [(True, 1), (False, 1), (False, 3)]
+
+
 lengths = st.lists(st.integers(2, 512), min_size=1, max_size=300)
 
 
