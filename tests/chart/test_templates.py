@@ -19,6 +19,12 @@ def operator_config(objects):
     return Config.model_validate(yaml.safe_load(text))
 
 
+def embedder(settings=""):
+    return next(
+        each for each in of_kind(render(settings), "Deployment") if "embedder" in each["metadata"]["name"]
+    )
+
+
 def test_the_chart_lints_without_values():
     subprocess.run([programs() / "helm", "lint", "--strict", CHART], check=True)
 
@@ -106,12 +112,17 @@ def test_one_value_moves_the_embedder_to_a_gpu():
 
 
 def test_the_autoscaler_alone_sets_the_embedders_replicas():
-    embedder = next(
-        each for each in of_kind(render(), "Deployment") if "embedder" in each["metadata"]["name"]
-    )
     (autoscaler,) = of_kind(render(), "HorizontalPodAutoscaler")
-    assert autoscaler["spec"]["scaleTargetRef"]["name"] == embedder["metadata"]["name"]
-    assert "replicas" not in embedder["spec"]
+    assert autoscaler["spec"]["scaleTargetRef"]["name"] == embedder()["metadata"]["name"]
+    assert "replicas" not in embedder()["spec"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "may_stop"),
+    [("", 1), ("embedder.replicas=1", 0), ("embedder.replicas=1,embedder.gpu=true", 1)],
+)
+def test_the_embedder_rolls_on_a_full_cluster_unless_it_is_a_lone_cpu_replica(settings, may_stop):
+    assert embedder(settings)["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"] == may_stop
 
 
 def test_certificates_cover_the_names_that_are_dialled():

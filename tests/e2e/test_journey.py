@@ -186,7 +186,7 @@ def test_an_uninstall_leaves_the_policy_and_a_working_app_and_nothing_else():
     before = bots()
     run("helm", "uninstall", "likewise", "--namespace", SYSTEM, "--wait", "--timeout=2m")
     kinds = "all,secrets,leases,pvc,networkpolicies,pdb,roles,rolebindings"
-    
+
     def all_gone():
         left = kubectl("get", kinds, "--output=name", namespace=SYSTEM)
         assert not left, left

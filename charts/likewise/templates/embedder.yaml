@@ -20,12 +20,10 @@ spec:
   replicas: {{ $embedder.replicas }}
   {{- end }}
   strategy:
-    {{- if $embedder.gpu }}
-    # An extra pod would wait for a GPU that may never come free.
-    rollingUpdate: {maxUnavailable: 1, maxSurge: 0}
-    {{- else }}
-    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
-    {{- end }}
+    # An extra pod may wait for ever for its cores or its GPU, so only a lone CPU replica waits for one.
+    rollingUpdate:
+      maxUnavailable: {{ ternary 1 0 (or $embedder.gpu (gt (int $embedder.replicas) 1)) }}
+      maxSurge: {{ ternary 0 1 $embedder.gpu }}
   selector:
     matchLabels: {{- include "likewise.selector" $part | nindent 6 }}
   template:
