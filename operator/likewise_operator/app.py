@@ -88,7 +88,7 @@ class Replica:
             return
         self._assemble()
         server = await self._serve()
-        self._serving.set()
+        self._spawn(self._warm_up())
         log.info("Serving the webhook and the stream.")
         await stopping
         leading.cancel()
@@ -96,6 +96,12 @@ class Replica:
         await server.stop(0.1)
         with contextlib.suppress(Unavailable, TimeoutError):
             await asyncio.wait_for(self._reporter.leave(), kube.REQUEST_SECONDS)
+
+    async def _warm_up(self) -> None:
+        """Sidecars that came sooner would be told to stop serving until their triggers had been read."""
+        while self._policies.listed_at is None or not self._triggers.has_looked():
+            await asyncio.sleep(0.05)
+        self._serving.set()
 
     def _assemble(self) -> None:
         config, api, keys = self._config, self._api, self._vault.keys
@@ -136,7 +142,7 @@ class Replica:
             service=self._service,
             keeper=self._keeper,
             triggers=self._triggers,
-            is_leader=lambda: self._lease.is_held and self._publisher.is_current(),
+            is_leader=lambda: self._lease.is_held and self._is_serving(),
         )
         policies.on_change, self._fleet.pods.on_change = self._policy_changed, self._pod_changed
         self._vault.on_change = lambda: self._keys_changed(keys)
@@ -230,11 +236,14 @@ class Replica:
         except OSError as error:
             raise PortTaken(port, "`ports`") from error
 
+    def _is_serving(self) -> bool:
+        return self._serving.is_set() and self._publisher.is_current()
+
     async def _alive(self, _: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
     async def _ready(self, _: web.Request) -> web.Response:
-        ready = self._serving.is_set() and self._publisher.is_current() and not self._stop.is_set()
+        ready = self._is_serving() and not self._stop.is_set()
         return web.Response(status=200 if ready else 503, text="ready\n" if ready else "not ready\n")
 
     async def _metrics(self, _: web.Request) -> web.Response:

@@ -168,7 +168,11 @@ class Reporter:
             return "Ready", False, "EmbedderUnavailable", "The embedder has not answered yet."
         if self.keeper.trouble:
             return "Ready", False, "IndexUnavailable", self.keeper.trouble
-        if not self.keeper.has_collections(policy):
+        # A new leader has yet to go through the collections that the last one made.
+        was_ready = {"reason": "InForce", "observedGeneration": known.generation}.items()
+        if not self.keeper.has_collections(policy) and not any(
+            was_ready <= each.items() for each in known.status.get("conditions", ())
+        ):
             return "Ready", False, "Starting", "The collections are being made."
         return "Ready", True, "InForce", "The policy is in force, and its collections exist."
 

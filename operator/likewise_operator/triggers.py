@@ -97,6 +97,7 @@ class Triggers:
         self._key = key
         self._followers: dict[Ref, tuple[asyncio.Task[None], asyncio.Event, object]] = {}
         self._hashes: LRUCache[tuple[str, str], str] = LRUCache(4096)
+        self._unread: set[Ref] = set()
         self.trouble: dict[Ref, str] = {}
 
     def follow(self, ref: Ref) -> None:
@@ -104,16 +105,21 @@ class Triggers:
         known, follower = self._policies.get(ref), self._followers.pop(ref, None)
         if known is None:
             self.trouble.pop(ref, None)
+            self._unread.discard(ref)
             if follower:
                 follower[0].cancel()
             return
         state = (known.uid, known.generation, known.log is None)
         if follower is None:
+            self._unread.add(ref)
             wake, job = asyncio.Event(), f"follow the triggers of {ref.namespace}/{ref.name}"
             follower = self._spawn(repeat(job, partial(self._check, ref), POLL_SECONDS, wake)), wake, state
         elif follower[2] != state:
             follower[1].set()
         self._followers[ref] = follower[0], follower[1], state
+
+    def has_looked(self) -> bool:
+        return not self._unread
 
     def hint(self, namespace: str, source: str) -> None:
         for known in self._policies.within(namespace):
@@ -131,6 +137,8 @@ class Triggers:
         except Unavailable as error:
             self.trouble[ref] = str(error)
             raise
+        finally:
+            self._unread.discard(ref)
 
     async def _record(self, known: Known) -> None:
         began, named = time.monotonic(), list(sources(known.spec))
