@@ -62,7 +62,7 @@ def _base_url(text: str) -> str:
 def _regex(text: str) -> str:
     try:
         re.compile(text)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"write a valid regular expression ({error})") from error
     return text
 

@@ -17,7 +17,8 @@ from likewise.policy import API_VERSION
 from likewise_operator import metrics
 from likewise_operator.clock import Spawn, stamp
 from likewise_operator.injection import SidecarConfig, has_sidecar, inject
-from likewise_operator.kube import EVENTS, Kube, Object
+from likewise_operator.injection.sizing import Allowance
+from likewise_operator.kube import EVENTS, LIMIT_RANGES, QUOTAS, Kind, Kube, Object
 from likewise_operator.policies import Known, Policies
 
 READ_SECONDS = 1
@@ -60,7 +61,7 @@ class Webhook:
         if known.problem:
             notes = [("InvalidPolicy", f"No sidecar: the policy {known.ref.name} is invalid.")]
         else:
-            result = inject(pod, known.policy, self.sidecar())
+            result = inject(pod, known.policy, self.sidecar(), await self._allowance(namespace))
             pod, notes = result.pod, [(str(note.reason), note.message) for note in result.notes]
             if result.patch:
                 patch = b64encode(msgspec.json.encode(result.patch)).decode()
@@ -74,6 +75,15 @@ class Webhook:
                     self._told[told] = True
                     self.spawn(self._tell(known, *told[1:]))
         return "injected" if has_sidecar(pod) else "skipped"
+
+    async def _allowance(self, namespace: str) -> Allowance:
+        async def every(kind: Kind) -> list[Object]:
+            return [item async for page in self.kube.pages(kind.path(namespace)) for item in page["items"]]
+
+        with contextlib.suppress(Unavailable, TimeoutError):
+            async with asyncio.timeout(READ_SECONDS):
+                return Allowance(*await asyncio.gather(every(LIMIT_RANGES), every(QUOTAS)))
+        return Allowance()
 
     async def _tell(self, known: Known, reason: str, message: str) -> None:
         """The Event goes on the policy, since the pod does not exist yet."""

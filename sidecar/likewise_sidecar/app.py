@@ -44,7 +44,10 @@ async def run(config: Config, stop: asyncio.Event) -> None:
     def adopt(snapshot: Snapshot) -> None:
         cache.adopt(snapshot)
         backends.adopt(snapshot)
-        proxy.add_routes(snapshot.rules.spec.upstreams, repoint=config.policy in (None, snapshot.name))
+        for upstream in snapshot.rules.spec.upstreams:
+            # In a pod the app chose the host, unless its policy has taken that choice over.
+            decides = config.policy is None or (config.policy == snapshot.name and bool(upstream.env))
+            proxy.add_route(upstream, repoint=decides)
 
     counts = Counts()
     link = ControlLink(config.control, counts.outcomes, adopt)

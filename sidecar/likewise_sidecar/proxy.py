@@ -33,7 +33,7 @@ class Proxy:
         self, link: ControlLink, cache: Cache, counts: Counts, upstreams: Iterable[Upstream]
     ) -> None:
         self._link = link
-        self._routes: dict[str, Upstream] = {}
+        self._routes = {upstream.name: upstream for upstream in upstreams}
         self.budget = Budget()
         self._purges: dict[str, asyncio.Task[None]] = {}
         self.cache = cache
@@ -41,12 +41,11 @@ class Proxy:
         self.relay = Relay()
         self.standing = Standing()
         self.flights: dict[Hashable, Flight] = {}
-        self.add_routes(upstreams, repoint=True)
 
-    def add_routes(self, upstreams: Iterable[Upstream], *, repoint: bool) -> None:
+    def add_route(self, upstream: Upstream, *, repoint: bool) -> None:
         """A route outlives its policy, since an app may still be pointed at it."""
-        routes = {upstream.name: upstream for upstream in upstreams}
-        self._routes = self._routes | routes if repoint else routes | self._routes
+        if repoint or upstream.name not in self._routes:
+            self._routes[upstream.name] = upstream
 
     async def handle(self, http: web.BaseRequest) -> web.StreamResponse:
         target, _, query = http.raw_path.partition("?")

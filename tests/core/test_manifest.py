@@ -52,6 +52,7 @@ def test_a_policy_reads_the_same_however_it_was_saved(saved):
         ("tenant: {key: x-tenant, allowed: [a]}", "spec.tenant: set `from`"),
         ("scope: {varyBy: x-customer}", "spec.scope.varyBy: write a list here"),
         ("bypass: {patterns: ['(']}", "spec.bypass.patterns[0]: write a valid regular expression"),
+        ("bypass: {patterns: ['a{99999999999}']}", "write a valid regular expression"),
         ("rules: [{name: a, when: {}}]", "spec.rules[0].when: give `model`, `header` or both"),
         ("rules: [{when: {model: a}}]", "spec.rules[0].name: this field is required"),
         ("ttl: 1h, ttl: 2h", "`ttl` is given twice"),

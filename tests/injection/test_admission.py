@@ -6,9 +6,11 @@ import pytest
 
 from likewise_operator.injection import inject
 from likewise_operator.injection.container import find
+from likewise_operator.injection.sizing import Allowance
 from tests.injection.pods import CONFIG, KEYS, OPENAI, app, pod, policy
 from tests.injection.test_command import CASES, GOLDEN
 from tests.support.cluster import shared
+from tests.support.served import eventually
 
 HARDENED = {
     "allowPrivilegeEscalation": False,
@@ -58,4 +60,48 @@ def test_the_golden_manifests_pass_server_side_apply(case):
     flags = ["--server-side", "--dry-run=server", "--warnings-as-errors", "-n", shared().namespace()]
     assert (
         "serverside-applied" in shared().kubectl("apply", *flags, "-f", GOLDEN / f"{case}.output.yaml").stdout
+    )
+
+
+SMALL = {"requests": {"cpu": "100m", "memory": "64Mi"}, "limits": {"cpu": "200m", "memory": "128Mi"}}
+
+
+@pytest.mark.parametrize(
+    ("kind", "spec", "fits"),
+    [
+        ("LimitRange", {"limits": [{"type": "Container", "max": {"cpu": "500m", "memory": "0.25Gi"}}]}, True),
+        ("LimitRange", {"limits": [{"type": "Container", "min": {"cpu": "100m"}}]}, True),
+        ("LimitRange", {"limits": [{"type": "Container", "maxLimitRequestRatio": {"cpu": "3"}}]}, True),
+        ("LimitRange", {"limits": [{"type": "Pod", "max": {"cpu": "1"}}]}, True),
+        ("LimitRange", {"limits": [{"type": "Container", "max": {"memory": "128Mi"}}]}, False),
+        ("ResourceQuota", {"hard": {"limits.cpu": "1", "memory": "100Mi"}}, True),
+        ("ResourceQuota", {"hard": {"limits.memory": "200M"}}, False),
+        (None, {"requests": SMALL["requests"], "limits": {"cpu": "1", "memory": "256Mi"}}, True),
+    ],
+)
+def test_the_sidecar_never_gets_a_pod_refused_for_its_resources(kind, spec, fits):
+    namespace, given = (
+        shared().namespace(),
+        pod(app(resources=SMALL), **({} if kind else {"resources": spec})),
+    )
+    allowance = Allowance()
+    if kind:
+        path, body = (
+            f"/api/v1/namespaces/{namespace}/{kind.lower()}s",
+            {"metadata": {"name": "a"}, "spec": spec},
+        )
+        made = shared().http.post(path, json=body).raise_for_status().json()
+        allowance = Allowance([made], []) if kind == "LimitRange" else Allowance([], [made])
+    if kind == "ResourceQuota":
+        made["status"] = {"hard": spec["hard"], "used": dict.fromkeys(spec["hard"], "0")}
+        shared().http.put(f"{path}/a/status", json=made).raise_for_status()
+    full_size = inject(pod(app(resources=SMALL)), policy(), CONFIG).pod
+    full_size["spec"] |= {} if kind else {"resources": spec}
+    eventually(lambda: admit(full_size, namespace).is_client_error)
+
+    result = inject(given, policy(), CONFIG, allowance)
+    assert (response := admit(result.pod, namespace)).is_success, response.text
+    assert (find(result.pod) is not None, "NoRoom" in [note.reason for note in result.notes]) == (
+        fits,
+        not fits,
     )

@@ -9,6 +9,7 @@ class Reason(StrEnum):
     HOST_NETWORK = "HostNetwork"
     WINDOWS = "Windows"
     INVALID_PORTS = "InvalidPorts"
+    NO_ROOM = "NoRoom"
     CA_OUT_OF_REACH = "CaOutOfReach"
     SOCKS_PROXY = "SocksProxy"
     PORT_MOVED = "PortMoved"

@@ -14,6 +14,7 @@ from likewise_operator.injection.container import SidecarConfig
 from likewise_operator.injection.environment import Environment, Json, listed
 from likewise_operator.injection.notes import Note, Reason, Skip
 from likewise_operator.injection.routing import Routes
+from likewise_operator.injection.sizing import Allowance, fitted
 
 INJECT = "likewise.dev/inject"
 POLICY = "likewise.dev/policy"
@@ -40,7 +41,14 @@ def opted_out(pod: Mapping[str, Any]) -> bool:
     return any(str(answer).lower() in ("false", "disabled", "no", "off") for answer in answers)
 
 
-def inject(pod: Json, policy: Policy, config: SidecarConfig, *, manifest: bool = False) -> Result:
+def inject(
+    pod: Json,
+    policy: Policy,
+    config: SidecarConfig,
+    allowance: Allowance | None = None,
+    *,
+    manifest: bool = False,
+) -> Result:
     """Takes a pod or a pod template, and leaves the given one untouched.
 
     A sidecar that was written for the same routes and configuration stays as other webhooks have left it.
@@ -55,7 +63,7 @@ def inject(pod: Json, policy: Policy, config: SidecarConfig, *, manifest: bool =
     new = _copy(pod)
     try:
         _check(new)
-        notes = _fit(new, policy, config, annotations.get(ports.ANNOTATION))
+        notes = _fit(new, policy, config, annotations.get(ports.ANNOTATION), allowance or Allowance())
     except Skip as skip:
         return Result(pod, [], [skip.note])
     annotations[POLICY] = policy.metadata.name
@@ -103,7 +111,9 @@ def _wants_windows(spec: Json) -> bool:
     return "windows" in named or any(wanted in listed(term, "matchExpressions") for term in terms)
 
 
-def _fit(pod: Json, policy: Policy, config: SidecarConfig, chosen_ports: str | None) -> list[Note]:
+def _fit(
+    pod: Json, policy: Policy, config: SidecarConfig, chosen_ports: str | None, allowance: Allowance
+) -> list[Note]:
     spec = pod["spec"]
     old = container.find(pod)
     inits = [each for each in listed(spec, "initContainers") if each is not old]
@@ -143,6 +153,8 @@ def _fit(pod: Json, policy: Policy, config: SidecarConfig, chosen_ports: str | N
     volume = _free_name("likewise-token", volumes)
     name = _free_name(container.NAME, others)
     sidecar = container.build(name, spec, policy, config, listening, way_out, volume)
+    beside = [*spec["containers"], *(each for each in inits if each.get("restartPolicy") == "Always")]
+    sidecar["resources"] = fitted(sidecar["resources"], spec, beside, allowance)
     spec["initContainers"] = [*inits[:position], sidecar, *inits[position:]]
     spec["volumes"] = [*volumes, container.token_volume(volume)]
     for secret in config.image_pull_secrets:
