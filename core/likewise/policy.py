@@ -168,7 +168,7 @@ class Upstream(Model):
 
 class Match(Model):
     strategy: Strategy = Strategy.VERIFIED
-    """`Exact` serves identical requests. `Verified` also serves rewordings that pass every check."""
+    """`Exact` serves identical requests. `Verified` adds proven rewordings, and `Learned` repeated answers."""
     min_similarity: float = Field(default=0.5, ge=0.3, le=1)
     """The cosine similarity that makes a stored question a candidate. Higher is stricter."""
     min_entailment: float = Field(default=0.6, ge=0.5, le=1)
@@ -177,6 +177,8 @@ class Match(Model):
     """The share of similar hits that may be wrong."""
     audit_rate: float = Field(default=0.02, ge=0, le=1)
     """The share of similar hits that go upstream instead, to measure the errors."""
+    never_learned: tuple[Text, ...] = Field(default=(), max_length=64)
+    """Answers that `Learned` never serves, such as a rare `fraud` label, alone or as a value in JSON."""
 
 
 class Tenant(Model):
@@ -352,6 +354,8 @@ class Spec(Model):
     """The LLM providers behind the proxy."""
     mode: Mode = Mode.SERVE
     """`Shadow` looks up and stores but never serves. `Disabled` only relays."""
+    shadow_sample: int = Field(default=0, ge=0, le=1000)
+    """How many would-be hits each sidecar keeps in memory under `Shadow`, for `likewise sample`."""
     ttl: Duration = "1h"
     """How long an answer is served, from when it was asked for. A hit does not renew it."""
     max_entries: int = Field(default=50_000, ge=1, le=100_000_000)

@@ -4,14 +4,15 @@ import asyncio
 import importlib
 import logging
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 
 from likewise.breaker import Breaker
 from likewise.errors import Unavailable
-from likewise.matching.matcher import Ask, Matcher
+from likewise.matching.matcher import Ask, Candidate, Matcher, Verdict
 from likewise.matching.wording import search_text
+from likewise.policy import Match
 from likewise.reasons import Reason
 from likewise.snapshot import Snapshot
 from likewise_sidecar.embedder_client import EmbedderClient
@@ -124,9 +125,15 @@ class Backends:
             raise Down(Reason.INDEX_DOWN)
         return self._store
 
-    async def vector(self, ask: Ask, deadline: float) -> bytes | Reason:
+    async def vector(self, ask: Ask, deadline: float, *, any_task: bool = False) -> bytes | Reason:
         """The question's vector, or why it may not be matched by meaning."""
         self.embedder.check()
         async with self.embedder.until(deadline):
-            refusal = await self.matcher.admits(ask)
+            refusal = None if any_task else await self.matcher.admits(ask)
             return refusal or await self.models.embed(search_text(ask.split.question)) or Reason.NO_QUESTION
+
+    async def prove(
+        self, ask: Ask, candidates: Sequence[Candidate], match: Match, deadline: float
+    ) -> Verdict:
+        async with self.embedder.until(deadline):
+            return await self.matcher.prove(ask, candidates, match)

@@ -128,8 +128,7 @@ class Cache:
             return None
 
         candidates = [Candidate(entry.question, summary.text, score) for entry, score, summary in live]
-        async with backends.embedder.until(deadline):
-            verdict = await backends.matcher.prove(ask, candidates, match)
+        verdict = await backends.prove(ask, candidates, match, deadline)
         if verdict.chosen is None:
             miss.reason = verdict.reason
             return None

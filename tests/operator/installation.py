@@ -323,6 +323,7 @@ class Team:
             "selector": {"matchLabels": {"app": "bot"}},
             "upstreams": upstreams,
             "lookupTimeout": "10s",
+            "match": {"auditRate": 0},
         } | spec
         self.create(
             self.policies, name, apiVersion="likewise.dev/v1alpha1", kind="SemanticCachePolicy", spec=spec

@@ -187,10 +187,19 @@ spec:
                     x-kubernetes-validations:
                     - message: give at least 0.3
                       rule: self >= 0.3
+                  neverLearned:
+                    description: Answers that `Learned` never serves, such as a rare `fraud` label, alone or as
+                      a value in JSON.
+                    items:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    type: array
                   strategy:
                     default: Verified
-                    description: '`Exact` serves identical requests. `Verified` also serves rewordings that pass
-                      every check.'
+                    description: '`Exact` serves identical requests. `Verified` adds proven rewordings, and `Learned`
+                      repeated answers.'
                     enum:
                     - Exact
                     - Verified
@@ -247,9 +256,18 @@ spec:
                           x-kubernetes-validations:
                           - message: give at least 0.3
                             rule: self >= 0.3
+                        neverLearned:
+                          description: Answers that `Learned` never serves, such as a rare `fraud` label, alone
+                            or as a value in JSON.
+                          items:
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          maxItems: 64
+                          type: array
                         strategy:
-                          description: '`Exact` serves identical requests. `Verified` also serves rewordings that
-                            pass every check.'
+                          description: '`Exact` serves identical requests. `Verified` adds proven rewordings, and
+                            `Learned` repeated answers.'
                           enum:
                           - Exact
                           - Verified
@@ -381,6 +399,12 @@ spec:
                     maxProperties: 64
                     type: object
                 type: object
+              shadowSample:
+                default: 0
+                description: How many would-be hits each sidecar keeps in memory under `Shadow`, for `likewise sample`.
+                maximum: 1000
+                minimum: 0
+                type: integer
               tenant:
                 default:
                   from: Namespace
