@@ -38,6 +38,9 @@ from likewise_sidecar.embedder_client import EmbedderClient
 
 Pair = tuple[str, str]
 
+# gRPC delivers events late to the loop that asked for them, so every arm uses the same one.
+LOOP = uvloop.new_event_loop()
+
 
 class Caller:
     """A blocking client on a connection of its own. It checks that each reply answers all of its request."""
@@ -156,9 +159,9 @@ def measure(address: str, job: dict[str, Any], seconds: float, chance: random.Ra
             ]
         ),
         "entailments": np.array(caller.entail(job["checked_pairs"])),
-        "one text": np.median(uvloop.run(lookups(address, "embed", short, 1, seconds))),
-        "one pair": np.median(uvloop.run(lookups(address, "entail", both_ways, 1, seconds))),
-        "joined": len(uvloop.run(lookups(address, "embed", short, 128, seconds))) / seconds,
+        "one text": np.median(LOOP.run_until_complete(lookups(address, "embed", short, 1, seconds))),
+        "one pair": np.median(LOOP.run_until_complete(lookups(address, "entail", both_ways, 1, seconds))),
+        "joined": len(LOOP.run_until_complete(lookups(address, "embed", short, 128, seconds))) / seconds,
         "unary": np.median(milliseconds(caller.embed, ([text] for text in short[:lone]))),
         "floor": np.median(milliseconds(caller.stub.Describe, [pb.DescribeRequest()] * lone)),
         "short": rate(address, "embed", short, size, callers, seconds),
@@ -170,7 +173,7 @@ def measure(address: str, job: dict[str, Any], seconds: float, chance: random.Ra
         other.submit(rate, address, "embed", short, 1, 1, 0).result()
         load = other.submit(rate, address, "embed", mixed, max(size, 128), callers, 1.5 * seconds)
         time.sleep(seconds / 4)
-        times = uvloop.run(lookups(address, "embed", short, 1, seconds))
+        times = LOOP.run_until_complete(lookups(address, "embed", short, 1, seconds))
         assert load.result()
     return found | {"under load": np.percentile(times, 99)}
 

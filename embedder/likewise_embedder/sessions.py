@@ -45,8 +45,10 @@ def open_session(path: Path, provider: str, **provider_options: str) -> Session:
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False
     options.log_severity_level = 3
-    # Without VNNI, the fastest 8-bit instructions saturate. This picks exact ones on such processors.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    # Without VNNI, the fastest 8-bit instructions saturate. The exact ones are slower, and a processor
+    # with AMX would be given them too if asked.
+    if not _has_vnni():
+        options.add_session_config_entry("session.x64quantprecision", "1")
     try:
         return onnxruntime.InferenceSession(
             path,
@@ -58,6 +60,11 @@ def open_session(path: Path, provider: str, **provider_options: str) -> Session:
     # ONNX Runtime's errors share no base class.
     except Exception as error:
         raise ConfigError(f"Cannot load {path}: {error} {SUPPORTED}") from error
+
+
+def _has_vnni() -> bool:
+    flags = Path("/proc/cpuinfo")
+    return flags.exists() and "_vnni" in flags.read_text()
 
 
 def input_names(session: Session) -> set[str]:
