@@ -7,7 +7,6 @@ import pytest
 import yaml
 
 from likewise_operator.config import Config
-from likewise_operator.injection import SidecarConfig
 from tests.chart.rendering import CHART, ROOT, VARIANTS, of_kind, pods, render, template
 from tests.support.cluster import programs
 
@@ -45,7 +44,7 @@ def test_rendering_is_repeatable_and_holds_no_secret(settings):
 
 @variants
 def test_the_operator_understands_its_config(settings):
-    sidecar = SidecarConfig.model_validate({**operator_config(render(settings)).sidecar, "ca": "PEM"})
+    sidecar = operator_config(render(settings)).sidecar
     assert "/likewise-sidecar:" in sidecar.image
 
 
@@ -129,7 +128,7 @@ def test_certificates_cover_the_names_that_are_dialled():
     objects = render("certManager.enabled=true")
     config = operator_config(objects)
     issued = {each["spec"]["secretName"]: each["spec"] for each in of_kind(objects, "Certificate")}
-    dialled = {"operator": config.sidecar["control"], "embedder": config.embedder.address}
+    dialled = {"operator": config.sidecar.control, "embedder": config.embedder.address}
     for part, address in (dialled | {"qdrant": config.qdrant.url.removeprefix("https://")}).items():
         assert address.partition(":")[0] in issued[f"likewise-{part}-tls"]["dnsNames"]
     peers = "*." + pods(objects)["qdrant"]["spec"]["containers"][0]["command"][-1]
