@@ -30,9 +30,22 @@ _ELECTRIC = r"""\b(?:electric\w*|volt\w*|amp(?:ere)?s?|ohm\w*|circuits?|resist\w
     |ocean|wire|batter\w+)\b"""
 _HOW_TO = r"\bhow\ (?:to|(?:do|can|should)\ (?:i|we|you))\b"
 _RECENT = r"\b(?:yesterday|(?<!the\ )last\ (?:night|week|weekend|month)|recently)\b"
-_OWN_STORY = r"\b(?:i|my|we|our)\b"
+_OWN_STORY = r"\b(?:i|me|my|we|our)\b"
+# "My card failed today" dates the writer's own story, and the advice is the same on any day.
+_DATES_A_STORY = r"""\b(?:(?:right\ |by\ )?now|today|currently|at\ (?:the|this)\ moment|latest|most\ recent
+    |this\ (?:morning|afternoon|evening|week|month|year))\b"""
+_STORY = r"""\b(?:i|we)\ (?:\w+\ ){0,2}?(?:\w\w+[^e]ed(?<!want.d)(?<!wonder.d)|lost|found|got|made|bought|took
+        |saw|sent|paid|went|left|forgot|thought|broke|had)\b
+    | (?:n'?t|\bnot|\bnever|\bstopped)\ (?:\w+\ ){0,2}(?:work|let|accept|show|load|log|start|allow|able|arriv)
+    | \b(?:declin|reject|fail|error|block|crash|charged|pending|broken|missing|stolen|lost|stuck)
+    | \bwhy\b.*\b(?:can'?t\ i|am\ i|was\ i|charge|fee)"""
+_OWN_STATEMENT = r"^\W*(?:i|we|my|our)\b(?!.*\b(?:know|wonder\w*|see|check|what|if|whether|news|price|rate))"
+_URGENCY = r"\b(?:(?:right\ )?now|currently|at\ the\ moment)\b"
+_CLAUSE = r"(?:[^.!?,;]|(?<=\w)[.,](?=\w))+\??"
+_ASKS = r"^\W*(?:(?:and|but|so)\ )?(?:what|which|who|when|where|how\ m\w+|is|are|was|did|has|will|show)\b"
 # "Ann had 5 pears and ate 2 today. How many has she now?"
-_WORD_PROBLEM = r"\A(?=.*\b(?:he|she|they|there\ (?:are|were))\b)(?=.*\.\ )\D+\d+\D+\d.*\bhow\ m(?:any|uch)\b"
+_WORD_PROBLEM = r"""\A(?!.*\b(?:worth|price|rate|usd|eur\w*|old|19\d\d|20\d\d)\b)(?=.*\.\ )\D+\d+\D+\d
+    .*\bhow\ (?:many|much|long|far)\b"""
 _REACH = 1000
 
 
@@ -45,7 +58,9 @@ def asks_about_now(turn: str, question: str | None) -> bool:
     ends = turn if len(turn) <= 2 * _REACH else f"{turn[:_REACH]}\n{turn[-_REACH:]}"
     sentences = pattern(r"[^.!?。\n]+\??").findall(next(slices(ends)))
     if question is None and sentences:
-        return any(_is_about_now(s) for s in sentences if s is sentences[-1] or _is_asked(s))
+        if _is_about_now(sentences[-1]):
+            return True
+        sentences += pattern(r'":\ ?"([^"]+)"').findall(ends)  # A string of JSON is read whole.
     return any(_is_about_now(sentence) for sentence in sentences if _is_asked(sentence))
 
 
@@ -60,10 +75,22 @@ def _is_about_now(question: str) -> bool:
     def says(source: str) -> bool:
         return pattern(source).search(text) is not None
 
-    if says(_WORD_PROBLEM) and not says(_OWN_STORY):
+    own_story = says(_OWN_STORY)
+    if not own_story and says(_WORD_PROBLEM):
         return False
+    if own_story and says(_DATES_A_STORY):
+        text = pattern(_CLAUSE).sub(lambda clause: _undated(clause.group()), text)
     return (
         says(_PRESENT)
         or (says(_USUALLY_PRESENT) and not says(_HOW_TO) and not says(_ELECTRIC))
-        or (says(_RECENT) and not says(_OWN_STORY))
+        or (says(_RECENT) and not own_story)
     )
+
+
+def _undated(clause: str) -> str:
+    """The clause without the words that only say when something happened to the writer, or urge haste."""
+    if pattern(_ASKS).match(clause):
+        return clause
+    if pattern(_STORY).search(clause):
+        return pattern(_DATES_A_STORY).sub("", clause)
+    return pattern(_URGENCY).sub("", clause) if pattern(_OWN_STATEMENT).match(clause) else clause
