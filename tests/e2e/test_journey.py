@@ -166,7 +166,8 @@ def test_an_upgrade_fails_no_request_and_keeps_the_entries():
     with ThreadPoolExecutor() as pool:
         upgrade = pool.submit(helm, "upgrade", changes)
         while not upgrade.done():
-            assert other.ask(QUESTION).answer == answer
+            reply = other.ask(QUESTION)
+            assert reply.answer == answer, reply.cache
             time.sleep(0.5)
         upgrade.result()
     # A replica that is stopping would still inject the old sidecar.
