@@ -1,5 +1,7 @@
 """What matching needs of the two models, wherever they run."""
 
+import operator
+from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -15,6 +17,10 @@ class VectorSpace:
     id: str
     """Changes with the model's weights or pooling, but not with the device or the precision."""
     dimension: int
+
+
+def cosine(first: bytes, second: bytes) -> float:
+    return float(sum(map(operator.mul, array("f", first), array("f", second))))
 
 
 class Models(Protocol):

@@ -19,6 +19,7 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticCustomError
 
 API_VERSION = "likewise.dev/v1alpha1"
+JUDGE_KEY_VARIABLE = "LIKEWISE_JUDGE_API_KEY"
 MAX_TENANTS = 64
 MAX_TAGS = 32
 MAX_TAG_LENGTH = 128
@@ -28,7 +29,14 @@ _SPAN = r"([0-9]{1,6})(ms|s|m|h|d)"
 _PORT = "[1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]"
 _PATH = "[A-Za-z0-9._~!$&()*+,;=:@/-]|%[0-9A-Fa-f]{2}"
 _URL = rf"(?i:https?)://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:({_PORT}))?(/({_PATH})*)?"
+JSON_PATH_STEP = r"""\.([^.\[\]*'" ]+)|\['([^']*)'\]|\[(-?[0-9]{1,6})\]"""
 
+_WRITE_PATH = "write a path to one string, such as $.input.query, $.turns[-1].text or $['user input']"
+_NAME_THE_GROUP = "mark the question with a group, as in Q: (?P<question>.+)"
+_ONE_WAY = "give `jsonPath` or `pattern`, not both"
+_ONE_VERIFIER = "give `model` or `judge: true`, not both"
+_NO_JUDGE = "a verifier has `judge: true`; add `judge` with its `url` and `model`"
+_LANGUAGE_TWICE = "two verifiers name the same language; keep one"
 _WRITE_DURATION = "write a duration above zero with its unit, such as 200ms, 90s, 1h30m or 7d"
 _WRITE_URL = "write a full URL, such as https://api.openai.com/v1"
 _HEADER_TWICE = "a header is given twice, in two letter cases; keep one"
@@ -67,6 +75,18 @@ def _regex(text: str) -> str:
     return text
 
 
+def _json_path(text: str) -> str:
+    if not re.fullmatch(rf"\$({JSON_PATH_STEP})+", text):
+        raise ValueError(_WRITE_PATH)
+    return text
+
+
+def _names_the_question(text: str) -> str:
+    if "question" not in re.compile(_regex(text)).groupindex:
+        raise ValueError(_NAME_THE_GROUP)
+    return text
+
+
 def _each_header_once(headers: object) -> object:
     if isinstance(headers, dict) and len({str(name).lower() for name in headers}) < len(headers):
         raise ValueError(_HEADER_TWICE)
@@ -98,6 +118,19 @@ HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$", max_l
 Tag = Annotated[str, StringConstraints(pattern=r"^[^,\s]([^,]*[^,\s])?$", max_length=MAX_TAG_LENGTH)]
 Tags = Annotated[tuple[Tag, ...], Field(max_length=MAX_TAGS)]
 Text = Annotated[str, StringConstraints(min_length=1, max_length=253)]
+Language = Annotated[str, StringConstraints(pattern=r"^([a-z]{2}|\*)$", max_length=2)]
+JsonPath = Annotated[
+    str,
+    Field(
+        max_length=256, json_schema_extra=cel((f"self.matches(r'''^\\$({JSON_PATH_STEP})+$''')", _WRITE_PATH))
+    ),
+    AfterValidator(_json_path),
+]
+QuestionPattern = Annotated[
+    str,
+    Field(max_length=1024, json_schema_extra=cel(("self.contains('(?P<question>')", _NAME_THE_GROUP))),
+    AfterValidator(_names_the_question),
+]
 _Value = TypeVar("_Value")
 Headers = Annotated[
     dict[HeaderName, _Value],
@@ -166,9 +199,66 @@ class Upstream(Model):
     """Variables that injection points at this upstream's route, replacing any value of the app's own."""
 
 
+class Question(Model):
+    model_config = ConfigDict(json_schema_extra=cel(("!has(self.jsonPath) || !has(self.pattern)", _ONE_WAY)))
+
+    json_path: JsonPath | None = None
+    """The string that holds the question in a message that is JSON, such as `$.input.query`."""
+    pattern: QuestionPattern | None = None
+    """A Python regular expression that is found once in the message, with a group named `question`."""
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if self.json_path and self.pattern:
+            raise ValueError(_ONE_WAY)
+        return self
+
+
+class SecretKey(Model):
+    name: Annotated[
+        str,
+        StringConstraints(
+            pattern=r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$", max_length=253
+        ),
+    ]
+    """A Secret in the policy's namespace."""
+    key: Annotated[str, StringConstraints(pattern=r"^\.?[A-Za-z0-9_-][A-Za-z0-9._-]*$", max_length=253)]
+    """The key in its data."""
+
+
+class Judge(Model):
+    url: BaseUrl
+    """The base URL of an OpenAI-compatible API. It is sent questions and answers."""
+    model: Text
+    """The model to ask."""
+    timeout: Duration = "2s"
+    """The longest that the judge may delay a request, on top of `lookupTimeout`."""
+    api_key_secret: SecretKey | None = None
+    """What injection fills `LIKEWISE_JUDGE_API_KEY` from. On one machine, set that variable."""
+
+
+class Verifier(Model):
+    model_config = ConfigDict(
+        json_schema_extra=cel(("!has(self.model) || !has(self.judge) || !self.judge", _ONE_VERIFIER))
+    )
+
+    languages: tuple[Language, ...] = Field(min_length=1, max_length=32)
+    """ISO 639-1 codes, or `*` for every language that no other verifier names."""
+    model: Text | None = None
+    """An entailment model that the embedder was started with."""
+    judge: bool = False
+    """Ask the policy's `judge`. With neither this nor `model`, the languages keep the built-in checks."""
+
+    @model_validator(mode="after")
+    def _one_verifier(self) -> Self:
+        if self.model and self.judge:
+            raise ValueError(_ONE_VERIFIER)
+        return self
+
+
 class Match(Model):
     strategy: Strategy = Strategy.VERIFIED
-    """`Exact` serves identical requests. `Verified` adds proven rewordings, and `Learned` repeated answers."""
+    """`Exact` serves identical requests. `Verified` adds proven rewordings; `Learned` adds sure guesses."""
     min_similarity: float = Field(default=0.5, ge=0.3, le=1)
     """The cosine similarity that makes a stored question a candidate. Higher is stricter."""
     min_entailment: float = Field(default=0.6, ge=0.5, le=1)
@@ -179,6 +269,8 @@ class Match(Model):
     """The share of similar hits that go upstream instead, to measure the errors."""
     never_learned: tuple[Text, ...] = Field(default=(), max_length=64)
     """Answers that `Learned` never serves, such as a rare `fraud` label, alone or as a value in JSON."""
+    question: Question = Question()
+    """Where the question is in the user's last turn. By default the common layouts are recognised."""
 
 
 class Tenant(Model):
@@ -345,6 +437,15 @@ class Spec(Model):
                 " self.upstreams.exists_one(b, has(b.env) && name in b.env)))",
                 "two upstreams name the same variable in `env`; keep one",
             ),
+            (
+                "has(self.judge) || !has(self.verifiers) || self.verifiers.all(a, !has(a.judge) || !a.judge)",
+                _NO_JUDGE,
+            ),
+            (
+                "!has(self.verifiers) || self.verifiers.all(a, a.languages.all(code,"
+                " self.verifiers.exists_one(b, code in b.languages)))",
+                _LANGUAGE_TWICE,
+            ),
         )
     )
 
@@ -364,6 +465,10 @@ class Spec(Model):
     """The longest that the index and the models together may delay a request."""
     match: Match = Match()
     """When another wording may reuse an answer."""
+    judge: Judge | None = None
+    """An LLM that compares prose in audits, and verifies questions where `verifiers` says so."""
+    verifiers: tuple[Verifier, ...] = Field(default=(), max_length=16)
+    """Replacements for the built-in verifier, by language."""
     tenant: Tenant = Tenant()
     """How requests are sorted into tenants."""
     scope: Scope = Scope()
@@ -385,6 +490,19 @@ class Spec(Model):
         if repeated := {name for name in variables if variables.count(name) > 1}:
             raise ValueError(f"two upstreams name {min(repeated)} in `env`; keep one")
         return self
+
+    @model_validator(mode="after")
+    def _verifiers_fit(self) -> Self:
+        if not self.judge and any(verifier.judge for verifier in self.verifiers):
+            raise ValueError(_NO_JUDGE)
+        languages = [code for verifier in self.verifiers for code in set(verifier.languages)]
+        if len(set(languages)) < len(languages):
+            raise ValueError(_LANGUAGE_TWICE)
+        return self
+
+    @property
+    def verifier_models(self) -> list[str]:
+        return sorted({verifier.model for verifier in self.verifiers if verifier.model})
 
     def tenants(self, namespace: str) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.tenant.allowed)) or (namespace,)

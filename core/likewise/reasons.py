@@ -15,10 +15,11 @@ class Reason(StrEnum):
 
     @property
     def is_hit(self) -> bool:
-        return self in (Reason.EXACT, Reason.SIMILAR)
+        return self in (Reason.EXACT, Reason.SIMILAR, Reason.LEARNED)
 
     EXACT = "exact", "An identical request was answered before, or was in flight."
     SIMILAR = "similar", "Another wording of the question was answered before, and passed every check."
+    LEARNED = "learned", "The stored questions around this one agree on the answer, clearly enough."
 
     # The cache is not used at all.
     ROUTE = "route", "This route is relayed, not cached."
@@ -43,7 +44,10 @@ class Reason(StrEnum):
     NO_CACHE = "no-cache", "The caller asked for a fresh answer."
     CREDENTIAL = "credential", "The provider rejected this credential, or has not accepted it lately."
     SHADOW = "shadow", "This would have been a hit, but the mode is `Shadow`."
+    AUDIT = "audit", "This would have been a hit, and went upstream to check the stored answer."
+    OVER_BUDGET = "over-budget", "This would have been a hit, but its pool has made too many errors."
     EMBEDDER_DOWN = "embedder-down", "The embedder failed or was too slow, or its breaker is open."
+    VERIFIER_DOWN = "verifier-down", "A judge or model that `verifiers` names gave no clear verdict in time."
     INDEX_DOWN = "index-down", "The index failed or was too slow, or its breaker is open."
     INTERNAL_ERROR = "internal-error", "The lookup met a bug, which the log shows."
 
@@ -55,3 +59,4 @@ class Reason(StrEnum):
     GUARD = "guard", "A close question differs in a number, name, negation, direction or form."
     LANGUAGE = "language", "A close question is in a language in which the verifier is not trusted."
     NOT_ENTAILED = "not-entailed", "The verifier did not find that each question entails the other."
+    UNSURE = "unsure", "`Learned` has too little evidence for this answer, and no wording was proved."

@@ -5,8 +5,8 @@ import msgspec
 from likewise import keys
 from likewise.dialects.base import MALFORMED, Json, Summary
 from likewise.entry import Entry
+from likewise.matching.locate import locate
 from likewise.matching.matcher import Ask
-from likewise.matching.template import split
 from likewise.plan import Plan
 from likewise.policy import Strategy
 from likewise.reasons import Reason
@@ -19,6 +19,9 @@ class Subject(msgspec.Struct, kw_only=True):
     question: str
     ask: Ask | Reason
     """What to look for by meaning, or why only an identical request will do."""
+    system: str = ""
+    literal: bool = False
+    pool: str = ""
 
 
 def examine(plan: Plan) -> Subject | Reason:
@@ -28,7 +31,7 @@ def examine(plan: Plan) -> Subject | Reason:
         rest = msgspec.json.encode(turn.rest)
     except MALFORMED:
         return Reason.MALFORMED
-    parts = split(turn.text) if turn.rest is not None else None
+    parts = locate(turn.text, plan.settings.match.question) if turn.rest is not None else None
     if reason := screen(turn.text, parts.question if parts else None, plan.snapshot.rules.spec.bypass):
         return reason
     if parts is None:
@@ -36,10 +39,11 @@ def examine(plan: Plan) -> Subject | Reason:
     ask: Ask | Reason = Ask(turn.system, parts)
     if plan.settings.match.strategy is Strategy.EXACT or plan.request.directives.exact_only:
         ask = Reason.EXACT_ONLY
-    elif turn.literal:
+    elif turn.literal and plan.settings.match.strategy is not Strategy.LEARNED:
         ask = Reason.LITERAL_TASK
     context = keys.digest(plan.snapshot.key, "context", plan.scope, parts.before, parts.after, body=rest)
-    return Subject(context=context, question=parts.question, ask=ask)
+    pool = keys.digest(plan.snapshot.key, "pool", plan.tenant, plan.settings.rule, plan.call.model, turn.system)
+    return Subject(context=context, question=parts.question, ask=ask, system=turn.system, literal=turn.literal, pool=pool[:16])
 
 
 def entry_for(plan: Plan, subject: Subject, reply: Json, summary: Summary) -> Entry | None:

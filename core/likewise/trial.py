@@ -1,31 +1,33 @@
 """The proxy's decision for two prompts, without a proxy or an index."""
 
-import math
-import struct
 from textwrap import shorten
 
+from likewise.matching.locate import locate
 from likewise.matching.matcher import Ask, Candidate, Matcher, Step
-from likewise.matching.template import split
+from likewise.matching.replacement import Verifiers
 from likewise.matching.wording import search_text
-from likewise.models import Models
+from likewise.models import Models, cosine
 from likewise.policy import Bypass, Match, Strategy
 from likewise.reasons import Reason
 from likewise.screening import screen
 
 
 class Trial:
-    def __init__(self, models: Models, match: Match, bypass: Bypass) -> None:
+    def __init__(
+        self, models: Models, match: Match, bypass: Bypass, verifiers: Verifiers | None = None
+    ) -> None:
         self._models = models
         self._matcher = Matcher(models)
         self._match = match
         self._bypass = bypass
+        self._verifiers = verifiers
 
     async def decide(self, stored: str, asked: str, *, system: str, answer: str, steps: list[Step]) -> Reason:
         def check(name: str, passed: bool, detail: str) -> bool:
             steps.append(Step(name, passed, detail))
             return passed
 
-        a, b = split(stored), split(asked)
+        a, b = locate(stored, self._match.question), locate(asked, self._match.question)
         for label, text, parts in (("A", stored, a), ("B", asked, b)):
             if reason := screen(text, parts.question if parts else None, self._bypass):
                 check("bypass", False, f"{label}: {reason.sentence}")
@@ -62,13 +64,6 @@ class Trial:
         ):
             return Reason.NO_CANDIDATE
         verdict = await self._matcher.prove(
-            ask, [Candidate(a.question, answer, similarity)], self._match, steps
+            ask, [Candidate(a.question, answer, similarity)], self._match, steps, self._verifiers
         )
         return verdict.reason
-
-
-def cosine(first: bytes, second: bytes) -> float:
-    layout = f"<{len(first) // 4}f"
-    return math.fsum(
-        x * y for x, y in zip(struct.unpack(layout, first), struct.unpack(layout, second), strict=True)
-    )

@@ -4,23 +4,28 @@ import asyncio
 import importlib
 import logging
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 
 from likewise.breaker import Breaker
 from likewise.errors import Unavailable
+from likewise.finding import Finding
+from likewise.matching.compare import compare
 from likewise.matching.matcher import Ask, Candidate, Matcher, Verdict
+from likewise.matching.replacement import Verifiers, language_identifier
 from likewise.matching.wording import search_text
-from likewise.policy import Match
+from likewise.policy import Judge, Match, seconds
 from likewise.reasons import Reason
 from likewise.snapshot import Snapshot
 from likewise_sidecar.embedder_client import EmbedderClient
+from likewise_sidecar.judge_client import JudgeClient, open_session
 
 if TYPE_CHECKING:
     from likewise_store.store import Store
 
 FAIR_SECONDS = 0.02
+COMPARE_SECONDS = 20
 log = logging.getLogger(__name__)
 
 
@@ -41,13 +46,13 @@ class Dependency:
             raise Down(self.reason)
 
     @asynccontextmanager
-    async def until(self, deadline: float) -> AsyncIterator[None]:
+    async def until(self, deadline: float) -> AsyncIterator[asyncio.Timeout]:
         """Turns a failure, or the passing of the deadline on the loop's clock, into `Down`."""
         # One that was left no time by the other is not to blame.
         had_time = deadline - asyncio.get_running_loop().time() > FAIR_SECONDS
         try:
-            async with asyncio.timeout_at(deadline):
-                yield
+            async with asyncio.timeout_at(deadline) as timer:
+                yield timer
         except (Unavailable, TimeoutError) as error:
             if isinstance(error, TimeoutError) and not had_time:
                 raise Down(self.reason) from error
@@ -66,6 +71,30 @@ class Dependency:
         self.breaker.succeeded()
 
 
+class _OnItsOwnTime:
+    """Stops the embedder's clock while the judge works. One lookup's calls share the judge's time-out."""
+
+    def __init__(self, judge: JudgeClient, timer: asyncio.Timeout) -> None:
+        self._judge, self._timer = judge, timer
+        self._spent = 0.0
+
+    async def decide(self, task: str, texts: Mapping[str, str], verdicts: Sequence[str]) -> int | None:
+        clock = asyncio.get_running_loop().time
+        began, deadline = clock(), self._timer.when()
+        if deadline is None or deadline <= began or self._timer.expired():
+            return None
+        self._timer.reschedule(None)
+        try:
+            # A second call that is cut short is not the judge's failure.
+            async with asyncio.timeout(self._judge.timeout - self._spent if self._spent else None):
+                return await self._judge.decide(task, texts, verdicts)
+        except TimeoutError:
+            return None
+        finally:
+            self._spent += (took := clock() - began)
+            self._timer.reschedule(deadline + took)
+
+
 class Backends:
     """The clients follow the snapshot, so a moved embedder or a renewed token needs no restart."""
 
@@ -77,6 +106,10 @@ class Backends:
         self._models: EmbedderClient | None = None
         self._matcher: Matcher | None = None
         self._store: Store | None = None
+        self._judge: Judge | None = None
+        self._lookup_judge: JudgeClient | None = None
+        self._audit_judge: JudgeClient | None = None
+        self._tells_languages = False
 
     def adopt(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
@@ -88,10 +121,17 @@ class Backends:
         # qdrant-client takes most of a second to import, and the proxy must relay meanwhile.
         stores = await asyncio.to_thread(importlib.import_module, "likewise_store.store")
         connected = None
-        async with AsyncExitStack() as clients:
+        async with AsyncExitStack() as clients, open_session() as session:
             while await self._changed.wait() and (snapshot := self._snapshot):
                 self._changed.clear()
-                index, embedder = snapshot.index, snapshot.embedder
+                spec, index, embedder = snapshot.rules.spec, snapshot.index, snapshot.embedder
+                if spec.judge != self._judge:
+                    judge = self._judge = spec.judge
+                    self._lookup_judge = judge and JudgeClient(session, judge, seconds(judge.timeout))
+                    self._audit_judge = judge and JudgeClient(session, judge, COMPARE_SECONDS - 1)
+                if spec.verifiers and not self._tells_languages:
+                    await asyncio.to_thread(language_identifier)
+                    self._tells_languages = True
                 if connected == (connected := (index.address, index.ca, embedder)):
                     continue
                 outdated = clients.pop_all()
@@ -135,5 +175,21 @@ class Backends:
     async def prove(
         self, ask: Ask, candidates: Sequence[Candidate], match: Match, deadline: float
     ) -> Verdict:
-        async with self.embedder.until(deadline):
-            return await self.matcher.prove(ask, candidates, match)
+        spec = self._snapshot.rules.spec if self._snapshot else None
+        if spec and spec.verifiers and not (self._tells_languages and spec.judge == self._judge):
+            return Verdict(Reason.VERIFIER_DOWN)  # The policy has only just changed.
+        async with self.embedder.until(deadline) as timer:
+            judge = self._lookup_judge and _OnItsOwnTime(self._lookup_judge, timer)
+            verifiers = Verifiers(spec.verifiers if spec else (), self.models.entail_with, judge)
+            return await self.matcher.prove(ask, candidates, match, verifiers=verifiers)
+
+    async def compare(self, question: str, stored: str, fresh: str) -> Finding:
+        """For audits. It never raises, and no breaker of the lookups hears of its failures."""
+        try:
+            async with asyncio.timeout(COMPARE_SECONDS):
+                return await compare(self.models, question, stored, fresh, self._audit_judge)
+        except (Down, Unavailable, TimeoutError):
+            return Finding.UNKNOWN
+        except Exception as error:
+            log.error("Comparing two answers met a bug (%s).", type(error).__name__)
+            return Finding.UNKNOWN

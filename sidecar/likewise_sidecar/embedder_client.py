@@ -75,6 +75,10 @@ class EmbedderClient:
         answers = await self._pairs.ask(list(sendable.values())) if sendable else []
         return list(map(dict(zip(sendable, answers, strict=True)).get, range(len(pairs))))
 
+    async def entail_with(self, verifier: str, pairs: Sequence[tuple[str, str]]) -> list[float | None] | None:
+        """None if the embedder was not started with that model."""
+        return None
+
     async def close(self) -> None:
         await self._channel.close()
 

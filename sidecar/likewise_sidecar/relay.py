@@ -85,7 +85,7 @@ class Relay:
                 if o.strip().lower().startswith(READABLE_ENCODINGS)
             ]
             headers["Accept-Encoding"] = ", ".join(kept) or "identity"
-        proxy = _egress_proxy(target.scheme, target.raw_authority)
+        proxy = egress_proxy(target.scheme, target.raw_authority)
         try:
             if request.headers.get("Upgrade", "").lower() == "websocket":
                 return await self._tunnel(request, target, headers, proxy)
@@ -184,7 +184,7 @@ def _end_to_end(headers: MultiMapping[str]) -> CIMultiDict[str]:
 
 
 @lru_cache(maxsize=64)
-def _egress_proxy(scheme: str, authority: str) -> str | None:
+def egress_proxy(scheme: str, authority: str) -> str | None:
     """aiohttp's `trust_env` would look this up in a thread on every call, and add logins from `.netrc`."""
     proxy = None if urllib.request.proxy_bypass(authority) else urllib.request.getproxies().get(scheme)
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy

@@ -139,6 +139,52 @@ spec:
                     rule: '[has(self.configMap), has(self.rollout), has(self.cloudEvent)].exists_one(given, given)'
                 maxItems: 32
                 type: array
+              judge:
+                description: An LLM that compares prose in audits, and verifies questions where `verifiers` says
+                  so.
+                properties:
+                  apiKeySecret:
+                    description: What injection fills `LIKEWISE_JUDGE_API_KEY` from. On one machine, set that variable.
+                    properties:
+                      key:
+                        description: The key in its data.
+                        maxLength: 253
+                        pattern: ^\.?[A-Za-z0-9_-][A-Za-z0-9._-]*$
+                        type: string
+                      name:
+                        description: A Secret in the policy's namespace.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    - key
+                    type: object
+                  model:
+                    description: The model to ask.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  timeout:
+                    description: The longest that the judge may delay a request, on top of `lookupTimeout`.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a duration above zero with its unit, such as 200ms, 90s, 1h30m or 7d
+                      rule: self.matches('^(([0-9]{1,6})(ms|s|m|h|d))+$') && self.matches('[1-9]')
+                  url:
+                    description: The base URL of an OpenAI-compatible API. It is sent questions and answers.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'write a full URL, such as https://api.openai.com/v1, and leave out the user, password,
+                        query and fragment: the app sends its own'
+                      rule: self.matches(r'^(?i:https?)://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?(/([A-Za-z0-9._~!$&()*+,;=:@/-]|%[0-9A-Fa-f]{2})*)?$')
+                        && isURL(self)
+                required:
+                - url
+                - model
+                type: object
               lookupTimeout:
                 default: 200ms
                 description: The longest that the index and the models together may delay a request.
@@ -153,6 +199,7 @@ spec:
                   errorBudget: 0.01
                   minEntailment: 0.6
                   minSimilarity: 0.5
+                  question: {}
                   strategy: Verified
                 description: When another wording may reuse an answer.
                 properties:
@@ -196,10 +243,35 @@ spec:
                       type: string
                     maxItems: 64
                     type: array
+                  question:
+                    default: {}
+                    description: Where the question is in the user's last turn. By default the common layouts are
+                      recognised.
+                    properties:
+                      jsonPath:
+                        description: The string that holds the question in a message that is JSON, such as `$.input.query`.
+                        maxLength: 256
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write a path to one string, such as $.input.query, $.turns[-1].text or $['user
+                            input']
+                          rule: self.matches(r'''^\$(\.([^.\[\]*'" ]+)|\['([^']*)'\]|\[(-?[0-9]{1,6})\])+$''')
+                      pattern:
+                        description: A Python regular expression that is found once in the message, with a group
+                          named `question`.
+                        maxLength: 1024
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'mark the question with a group, as in Q: (?P<question>.+)'
+                          rule: self.contains('(?P<question>')
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give `jsonPath` or `pattern`, not both
+                      rule: '!has(self.jsonPath) || !has(self.pattern)'
                   strategy:
                     default: Verified
-                    description: '`Exact` serves identical requests. `Verified` adds proven rewordings, and `Learned`
-                      repeated answers.'
+                    description: '`Exact` serves identical requests. `Verified` adds proven rewordings; `Learned`
+                      adds sure guesses.'
                     enum:
                     - Exact
                     - Verified
@@ -265,9 +337,34 @@ spec:
                             type: string
                           maxItems: 64
                           type: array
+                        question:
+                          description: Where the question is in the user's last turn. By default the common layouts
+                            are recognised.
+                          properties:
+                            jsonPath:
+                              description: The string that holds the question in a message that is JSON, such as
+                                `$.input.query`.
+                              maxLength: 256
+                              type: string
+                              x-kubernetes-validations:
+                              - message: write a path to one string, such as $.input.query, $.turns[-1].text or
+                                  $['user input']
+                                rule: self.matches(r'''^\$(\.([^.\[\]*'" ]+)|\['([^']*)'\]|\[(-?[0-9]{1,6})\])+$''')
+                            pattern:
+                              description: A Python regular expression that is found once in the message, with a
+                                group named `question`.
+                              maxLength: 1024
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'mark the question with a group, as in Q: (?P<question>.+)'
+                                rule: self.contains('(?P<question>')
+                          type: object
+                          x-kubernetes-validations:
+                          - message: give `jsonPath` or `pattern`, not both
+                            rule: '!has(self.jsonPath) || !has(self.pattern)'
                         strategy:
-                          description: '`Exact` serves identical requests. `Verified` adds proven rewordings, and
-                            `Learned` repeated answers.'
+                          description: '`Exact` serves identical requests. `Verified` adds proven rewordings; `Learned`
+                            adds sure guesses.'
                           enum:
                           - Exact
                           - Verified
@@ -489,6 +586,37 @@ spec:
                 maxItems: 16
                 minItems: 1
                 type: array
+              verifiers:
+                description: Replacements for the built-in verifier, by language.
+                items:
+                  properties:
+                    judge:
+                      default: false
+                      description: Ask the policy's `judge`. With neither this nor `model`, the languages keep the
+                        built-in checks.
+                      type: boolean
+                    languages:
+                      description: ISO 639-1 codes, or `*` for every language that no other verifier names.
+                      items:
+                        maxLength: 2
+                        pattern: ^([a-z]{2}|\*)$
+                        type: string
+                      maxItems: 32
+                      minItems: 1
+                      type: array
+                    model:
+                      description: An entailment model that the embedder was started with.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                  required:
+                  - languages
+                  type: object
+                  x-kubernetes-validations:
+                  - message: 'give `model` or `judge: true`, not both'
+                    rule: '!has(self.model) || !has(self.judge) || !self.judge'
+                maxItems: 16
+                type: array
             required:
             - upstreams
             - selector
@@ -501,6 +629,11 @@ spec:
             - message: two upstreams name the same variable in `env`; keep one
               rule: self.upstreams.all(a, !has(a.env) || a.env.all(name, self.upstreams.exists_one(b, has(b.env)
                 && name in b.env)))
+            - message: 'a verifier has `judge: true`; add `judge` with its `url` and `model`'
+              rule: has(self.judge) || !has(self.verifiers) || self.verifiers.all(a, !has(a.judge) || !a.judge)
+            - message: two verifiers name the same language; keep one
+              rule: '!has(self.verifiers) || self.verifiers.all(a, a.languages.all(code, self.verifiers.exists_one(b,
+                code in b.languages)))'
           status:
             description: What the operator has observed.
             properties:
@@ -581,6 +714,9 @@ spec:
                       reason.
                     type: integer
                 type: object
+              pools:
+                description: 'For the operator: the error statistics, and what `Learned` has learned.'
+                type: string
               replicas:
                 additionalProperties:
                   properties:
@@ -601,6 +737,9 @@ spec:
                       type: integer
                     requests:
                       description: Recent requests on the routes that can be cached.
+                      type: integer
+                    shadow:
+                      description: Recent requests that `Shadow` would have served.
                       type: integer
                     time:
                       description: When the replica wrote this.
@@ -625,10 +764,44 @@ spec:
                     description: Those among them that have applied its latest generation.
                     type: integer
                 type: object
+              tenants:
+                description: The tenants that have a place within the cap on collections, and keep it.
+                items:
+                  type: string
+                type: array
               triggers:
                 additionalProperties:
                   type: string
                 description: 'For the operator: what it last saw of each trigger.'
+                type: object
+              wouldHitRate:
+                description: The share of those requests that `Shadow` would have served.
+                type: string
+              wrongHits:
+                description: What audits and `Shadow` have found of the hits by meaning.
+                properties:
+                  high:
+                    description: The upper end of its 95% interval.
+                    type: string
+                  low:
+                    description: The lower end of its 95% interval.
+                    type: string
+                  rate:
+                    description: The share of wrong answers among the checked hits that could be judged. Absent
+                      while unknown.
+                    type: string
+                  right:
+                    description: Checked hits whose answer agreed with the provider's.
+                    type: integer
+                  stoppedPools:
+                    description: Pools that serve no hits by meaning, because they are over the error budget.
+                    type: integer
+                  unknown:
+                    description: Checked hits of which that could not be told.
+                    type: integer
+                  wrong:
+                    description: Checked hits whose answer did not.
+                    type: integer
                 type: object
             type: object
         required:

@@ -23,9 +23,10 @@ _NEVER_IMPLIED = frozenset({"what happens", "used for"})
 _DEMONYM = "(?:ian|ean|an|es|ish|i)$"
 
 
-def objection(a: Wording, b: Wording) -> str | None:
+def objection(a: Wording, b: Wording, *, built_in: bool = True) -> str | None:
     """The first reason why one answer may not serve both questions."""
-    return next(filter(None, (guard(a, b) for guard in _GUARDS)), None)
+    found = next(filter(None, (guard(a, b) for guard in _GUARDS)), None)
+    return found or (_weak_verifier(a, b) if built_in else None)
 
 
 def _of(wording: Wording, *kinds: str) -> list[Term]:
@@ -341,5 +342,4 @@ _GUARDS: tuple[Callable[[Wording, Wording], str | None], ...] = (
     _exchange,
     _calculation,
     _addition,
-    _weak_verifier,
 )

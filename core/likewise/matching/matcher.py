@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from likewise.matching import guards, task, verifier
 from likewise.matching.judge import Judge
+from likewise.matching.replacement import Replacement, Verifiers
 from likewise.matching.retyping import is_retyped
 from likewise.matching.template import Split
 from likewise.matching.wording import ENGLISH, Wording, read
@@ -80,7 +81,12 @@ class Matcher:
         return None if about_meaning else Reason.LITERAL_TASK
 
     async def prove(
-        self, ask: Ask, candidates: Sequence[Candidate], match: Match, steps: list[Step] | None = None
+        self,
+        ask: Ask,
+        candidates: Sequence[Candidate],
+        match: Match,
+        steps: list[Step] | None = None,
+        verifiers: Verifiers | None = None,
     ) -> Verdict:
         """The first candidate whose answer serves an admitted request, or why the best one does not."""
         asked = read(ask.split.question)
@@ -90,22 +96,39 @@ class Matcher:
         verifications = 0
         for index in sorted(range(len(candidates)), key=lambda index: not retyped[index]):
             stored = readings[index]
-            refusal = await self._refusal(candidates[index], asked, stored, retyped[index], steps)
+            replacement = verifiers.choose(asked, stored) if verifiers and not retyped[index] else None
+            refusal = await self._refusal(
+                candidates[index], asked, stored, retyped[index], replacement, steps
+            )
             if refusal is None and not retyped[index]:
                 verifications += 1
-                refusal = await self._verify(asked, stored, match, steps)
+                if replacement:
+                    refusal, detail = await replacement.verify(asked, stored, match)
+                    _passes(steps, "verifier", refusal and detail, detail)
+                else:
+                    refusal = await self._verify(asked, stored, match, steps)
             if refusal is None:
                 return Verdict(Reason.SIMILAR, index)
             refusals[index] = refusal
-            if verifications == _MAX_VERIFICATIONS:
+            if verifications == _MAX_VERIFICATIONS or refusal is Reason.VERIFIER_DOWN:
                 break
         return Verdict(refusals[min(refusals)] if refusals else Reason.NO_CANDIDATE)
 
     async def _refusal(
-        self, candidate: Candidate, asked: Wording, stored: Wording, retyped: bool, steps: list[Step] | None
+        self,
+        candidate: Candidate,
+        asked: Wording,
+        stored: Wording,
+        retyped: bool,
+        replacement: Replacement | None,
+        steps: list[Step] | None,
     ) -> Reason | None:
         if retyped:
             _passes(steps, "retyped", None, "only case, punctuation or courtesies differ")
+        elif replacement:
+            objection = guards.objection(asked, stored, built_in=False)
+            if not _passes(steps, "guards", objection, "they find no difference"):
+                return Reason.GUARD
         elif not _passes(steps, "language", verifier.distrust(asked, stored), asked.language or ENGLISH):
             return Reason.LANGUAGE
         elif not _passes(
