@@ -9,7 +9,7 @@ import contextlib
 import logging
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from likewise.entry import Selector
 from likewise.errors import Unavailable
@@ -38,13 +38,13 @@ class Keeper:
         """`is_orphan` is true of a collection whose policy or tenant is known to be deleted."""
         self._layout = {"replicas": replicas, "shards": shards}
         self._is_orphan = is_orphan
-        self.trouble: str | None = None
-        """Why the last round failed."""
+        self._trouble: str | None = None
+        self._faults: dict[str, str] = {}
         self._registry = registry
         self._store = store
         self._sweep_seconds = sweep_seconds
         self._ensured: set[str] = set()
-        self._swept_at = -math.inf
+        self._swept_at: dict[str, float] = {}
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -57,9 +57,9 @@ class Keeper:
             changed = self._registry.changed
             try:
                 await self.ensure_collections()
-                failures, self.trouble = 0, None
+                failures, self._trouble = 0, None
             except Unavailable as error:
-                self.trouble = str(error)
+                self._trouble = str(error)
                 # A part that is only starting is no news.
                 if (failures := failures + 1) == 5:
                     log.warning("The index does not answer, so nothing is stored there: %s", error)
@@ -77,38 +77,68 @@ class Keeper:
     async def ensure_collections(self) -> None:
         present = set(await self._store.collections())
         self._ensured &= present
+        wanted = {
+            name for p in self._registry.policies.values() for name in self._registry.collections(p).values()
+        }
+        self._faults = {
+            name: fault for name, fault in self._faults.items() if name in present or name in wanted
+        }
         for collection in present:
             if collection.startswith(self._registry.prefix) and self._is_orphan(collection):
-                await self._store.drop(collection)
-                self._ensured.discard(collection)
-                log.info("Removed %s, whose policy or tenant is gone.", collection)
+                with self._alone(collection):
+                    await self._store.drop(collection)
+                    self._ensured.discard(collection)
+                    log.info("Removed %s, whose policy or tenant is gone.", collection)
         for policy in list(self._registry.policies.values()):
             space = self._registry.space
             for collection in self._registry.collections(policy).values():
                 if space and collection not in self._ensured:
-                    await self._store.ensure(collection, space.dimension, **self._layout)
-                    self._ensured.add(collection)
+                    with self._alone(collection):
+                        await self._store.ensure(collection, space.dimension, **self._layout)
+                        self._ensured.add(collection)
+
+    @contextlib.contextmanager
+    def _alone(self, collection: str) -> Iterator[None]:
+        """One collection's fault stops no other, and shows only in its own policy."""
+        try:
+            yield
+            if collection in self._ensured:
+                self._faults.pop(collection, None)
+        except Unavailable as error:
+            if self._faults.get(collection) != str(error):
+                log.warning("%s", error)
+            self._faults[collection] = str(error)
+
+    def trouble(self, policy: Published) -> str | None:
+        faults = map(self._faults.get, self._registry.collections(policy).values())
+        return self._trouble or next(filter(None, faults), None)
 
     def has_collections(self, policy: Published) -> bool:
         return self._ensured.issuperset(self._registry.collections(policy).values())
 
     async def sweep(self) -> None:
-        began, registry = time.time(), self._registry
+        registry = self._registry
         ours = {name for name in await self._store.collections() if name.startswith(registry.prefix)}
-        quotas: dict[str, int] = {}
-        for policy in list(registry.policies.values()):
-            collections = self._of(policy, ours)
-            quotas |= dict.fromkeys(collections, policy.spec.max_entries)
-            for record in policy.log.records:
-                if record.at > self._swept_at - LATE_WRITE_SECONDS:
-                    await self._purge(collections, record)
+        self._swept_at = {name: at for name, at in self._swept_at.items() if name in ours}
+        owners = {name: policy for policy in registry.policies.values() for name in self._of(policy, ours)}
         for collection in ours:
-            left = await self._store.sweep(collection, now=time.time(), quota=quotas.get(collection, 2**62))
-            # A tenant or a model that was taken out by mistake finds its entries again until they expire.
-            wanted = (name for p in registry.policies.values() for name in registry.collections(p).values())
-            if not left and registry.space and collection not in wanted:
-                await self._store.drop(collection)
-        self._swept_at = began
+            with self._alone(collection):
+                await self._sweep(collection, owners.get(collection))
+
+    async def _sweep(self, collection: str, policy: Published | None) -> None:
+        began, registry = time.time(), self._registry
+        if policy := policy and registry.policies.get(policy.ref):
+            for record in policy.log.records:
+                if record.at > self._swept_at.get(collection, -math.inf) - LATE_WRITE_SECONDS:
+                    await self._purge([collection], record)
+            self._swept_at[collection] = began
+        left = await self._store.sweep(
+            collection, now=began, quota=policy.spec.max_entries if policy else 2**62
+        )
+        # What is unused but no orphan, as after a change of model, stays until its entries have expired.
+        wanted = (name for p in registry.policies.values() for name in registry.collections(p).values())
+        if not left and registry.space and collection not in wanted:
+            await self._store.drop(collection)
 
     async def holds(self, policy: Published, selector: Selector) -> bool:
         collections = self._of(policy, await self._store.collections())

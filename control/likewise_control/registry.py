@@ -26,6 +26,8 @@ class Published:
     generation: int
     spec: Spec
     log: Log
+    pools: str = ""
+    """Encoded."""
     over_cap: frozenset[str] = frozenset()
     """The tenants that get no collection."""
 
@@ -41,8 +43,9 @@ class Published:
 
 
 class Registry:
-    def __init__(self, secret: bytes) -> None:
-        self._secret = secret
+    def __init__(self, secret: bytes, installation: bytes = b"") -> None:
+        """`installation` outlives a change of the secret, so that the old collections are still found."""
+        self._secret, self._installation = secret, installation or secret
         self.policies: dict[Ref, Published] = {}
         self.space: VectorSpace | None = None
         self.epoch = 0
@@ -82,7 +85,7 @@ class Registry:
     @cached_property
     def prefix(self) -> str:
         """Of this installation's collections. Others on a shared server are never touched."""
-        return f"likewise_{keys.digest(self._secret, 'installation')[:8]}_"
+        return f"likewise_{keys.digest(self._installation, 'installation')[:8]}_"
 
     def family(self, ref: Ref) -> str:
         """Of every collection that a policy of this name may have."""

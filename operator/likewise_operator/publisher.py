@@ -1,9 +1,10 @@
 """Decides which policies are in force, and vouches for them only while direct reads confirm them."""
 
+import math
 import time
 from collections.abc import Iterable
 
-from likewise_control.registry import Registry
+from likewise_control.registry import Ref, Registry
 from likewise_operator.policies import Known, Policies
 
 CONFIRM_SECONDS = 2
@@ -12,12 +13,15 @@ TRUST_SECONDS = 7
 
 
 def over_cap(policies: Iterable[Known], cap: int) -> dict[str, frozenset[str]]:
-    """By uid. Older policies come first, and within a policy the tenants as it lists them."""
-    refused = {}
-    for known in sorted(policies, key=lambda each: (each.created, each.ref)):
-        tenants = known.spec.tenants(known.ref.namespace)
-        refused[known.uid] = frozenset(tenants[cap:])
-        cap = max(cap - len(tenants), 0)
+    """By uid. Tenants that have a collection keep it. Then come older policies, each in its own order."""
+    claims = [
+        (tenant not in known.status.get("tenants", ()), known.uid, tenant)
+        for known in sorted(policies, key=lambda each: (each.created, each.ref))
+        for tenant in known.spec.tenants(known.ref.namespace)
+    ]
+    refused: dict[str, frozenset[str]] = {uid: frozenset() for _, uid, _ in claims}
+    for _, uid, tenant in sorted(claims, key=lambda claim: claim[0])[cap:]:
+        refused[uid] |= {tenant}
     return refused
 
 
@@ -28,10 +32,13 @@ class Publisher:
         self._cap = cap
         self._owned: tuple[str, ...] | None = None
         self._checked: dict[str, float] = {}
+        self._requests_read_at = -math.inf
+        self._behind: set[Ref] = set()
 
     def is_current(self) -> bool:
         listed_at = self._policies.listed_at
-        return listed_at is not None and time.monotonic() - listed_at < TRUST_SECONDS
+        recently = time.monotonic() - TRUST_SECONDS
+        return listed_at is not None and min(listed_at, self._requests_read_at) > recently
 
     def is_orphan(self, collection: str) -> bool:
         return self.is_current() and self._owned is not None and not collection.startswith(self._owned)
@@ -48,6 +55,16 @@ class Publisher:
         if known.ref not in self._registry.policies:
             self.refresh()
 
+    def is_vouched(self, known: Known) -> bool:
+        return self._checked.get(known.uid, -math.inf) > time.monotonic() - TRUST_SECONDS
+
+    def vouch_for_requests(self, began: float, *, behind: set[Ref]) -> None:
+        """Each CacheInvalidation of that time is in its policy's log, except for these policies."""
+        self._requests_read_at = began
+        if behind != self._behind:
+            self._behind = behind
+            self.refresh()
+
     def refresh(self) -> None:
         if self._policies.listed_at is None:
             return
@@ -61,7 +78,7 @@ class Publisher:
                 owned.append(registry.family(each.ref))
                 continue
             owned += [registry.stem(policy, tenant) for tenant in policy.tenants]
-            if each.log and each.uid in self._checked:
+            if each.log and each.uid in self._checked and each.ref not in self._behind:
                 in_force[each.ref] = policy
         self._owned = tuple(owned)
         for ref in registry.policies.keys() - in_force.keys():

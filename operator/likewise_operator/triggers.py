@@ -37,6 +37,11 @@ UNTIL_ROLLED_OUT = 2**33
 class Sight(NamedTuple):
     fingerprint: str
     is_rolling: bool = False
+    version: str = ""
+    """Of a ConfigMap. Where nobody was watching, another version may hide a change that was undone."""
+
+    def __str__(self) -> str:
+        return f"{self.fingerprint} {self.version}".strip()
 
 
 class Effect(NamedTuple):
@@ -60,7 +65,7 @@ def effect_of(triggers: Sequence[Trigger]) -> Effect:
     return Effect(keys.selector(b"", tags=tags), max(each.settle_seconds for each in triggers))
 
 
-def advance(known: Known, sights: Mapping[str, Sight], now: float) -> Log:
+def advance(known: Known, sights: Mapping[str, Sight], now: float, *, was_away: bool = False) -> Log:
     """The log that covers these sights. A new log needs no record, as no entry is older than it."""
     log, seen, wanted = known.log or Log.begin(now), known.status.get("triggers", {}), sources(known.spec)
     ttl = known.spec.longest_ttl
@@ -70,7 +75,9 @@ def advance(known: Known, sights: Mapping[str, Sight], now: float) -> Log:
         settle = wanted[source].settle if source in wanted else 0
         log = log.append(selector, now, ttl, source=source, hold_until=settle and now + settle)
     for source, (selector, settle) in wanted.items():
-        changed = known.log is not None and seen.get(source) != sights[source].fingerprint
+        last, sight = seen.get(source, ""), sights[source]
+        is_same = last == str(sight) or (not was_away and last.partition(" ")[0] == sight.fingerprint)
+        changed = known.log is not None and not is_same
         if (source, selector) in rolling:
             if changed or (source, selector) not in held:
                 log = log.append(selector, now, ttl, source=source, hold_until=UNTIL_ROLLED_OUT)
@@ -96,7 +103,7 @@ class Triggers:
         self._spawn = spawn
         self._key = key
         self._followers: dict[Ref, tuple[asyncio.Task[None], asyncio.Event, object]] = {}
-        self._hashes: LRUCache[tuple[str, str], str] = LRUCache(4096)
+        self._sights: LRUCache[tuple[str, str], Sight] = LRUCache(4096)
         self._unread: set[Ref] = set()
         self.trouble: dict[Ref, str] = {}
 
@@ -144,10 +151,11 @@ class Triggers:
         began, named = time.monotonic(), list(sources(known.spec))
         found = await asyncio.gather(*(self._look(known, source) for source in named))
         sights = dict(zip(named, found, strict=True))
-        log, status = advance(known, sights, time.time()), copy.deepcopy(known.status)
+        log = advance(known, sights, time.time(), was_away=not self._publisher.is_vouched(known))
+        status = copy.deepcopy(known.status)
         if log != known.log:
             write_log(status, log)
-        status["triggers"] = {source: sight.fingerprint for source, sight in sights.items()}
+        status["triggers"] = {source: str(sight) for source, sight in sights.items()}
         await self._policies.swap(known, status)
         self._publisher.vouch(known, began)
         for record in log.records:
@@ -158,7 +166,7 @@ class Triggers:
     async def _look(self, known: Known, source: str) -> Sight:
         kind, _, name = source.partition("/")
         if kind == "configMap":
-            return Sight(await self._config_map(CONFIG_MAPS.path(known.ref.namespace, name)))
+            return await self._config_map(CONFIG_MAPS.path(known.ref.namespace, name))
         deployment = await self._kube.get(DEPLOYMENTS.path(known.ref.namespace, name))
         if deployment is None:
             return Sight(ABSENT)
@@ -172,16 +180,16 @@ class Triggers:
         is_noticed = status.get("observedGeneration", 0) >= deployment["metadata"]["generation"]
         return Sight(fingerprint, is_rolling=not is_noticed or await self._has_old_pods(deployment))
 
-    async def _config_map(self, path: str) -> str:
-        if (found := await self._kube.get(path, metadata_only=True)) is None:
-            return ABSENT
-        if fingerprint := self._hashes.get((path, found["metadata"]["resourceVersion"])):
-            return fingerprint
-        if (found := await self._kube.get(path)) is None:
-            return ABSENT
+    async def _config_map(self, path: str) -> Sight:
+        found = await self._kube.get(path, metadata_only=True)
+        if found and (sight := self._sights.get((path, found["metadata"]["resourceVersion"]))):
+            return sight
+        if not (found := found and await self._kube.get(path)):
+            return Sight(ABSENT)
         fingerprint = self._digest([found.get("data") or {}, found.get("binaryData") or {}])
-        self._hashes[path, found["metadata"]["resourceVersion"]] = fingerprint
-        return fingerprint
+        sight = Sight(fingerprint, version=found["metadata"]["resourceVersion"])
+        self._sights[path, sight.version] = sight
+        return sight
 
     async def _has_old_pods(self, deployment: Object) -> bool:
         """A Deployment's status leaves out the pods that are shutting down, and those still answer."""

@@ -27,6 +27,7 @@ Data: TypeAlias = dict[str, bytes]
 @dataclass(frozen=True)
 class Keys:
     hash_key: bytes = field(repr=False)
+    installation: bytes
     ca: bytes
     own: pki.Pair = field(repr=False)
     index: Endpoint
@@ -37,6 +38,7 @@ class Vault:
     def __init__(self, kube: Kube, config: Config, folder: Path) -> None:
         self._kube = kube
         self._config = config
+        self._owner = ""
         self._remembered: dict[str, Data] = {}
         self._parts = ("operator", "embedder", *(() if config.qdrant.external else ("qdrant",)))
         self.pem_file = folder / "operator.pem"
@@ -62,7 +64,11 @@ class Vault:
         else:
             index_ca, api_key = tls["qdrant"]["ca.crt"], credentials["qdrant-api-key"].decode()
         token = credentials["embedder-token"].decode().strip()
+        self._owner = (
+            self._owner or (await owned(self._kube, config, config.name))["ownerReferences"][0]["uid"]
+        )
         keys = Keys(
+            installation=self._owner.encode(),
             hash_key=sha256((await self._read("hash-key", "key"))["key"]).digest(),
             ca=tls["operator"]["ca.crt"],
             own=own,

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+from likewise.invalidation import Log
 from likewise.policy import Policy
 from likewise_control.registry import Ref
 from likewise_operator import pki
@@ -50,6 +51,15 @@ def test_a_stuck_rollout_holds_past_any_ttl_and_follows_edits_of_its_trigger():
     )
     assert [is_held(retagged, tag, 3000) for tag in "ab"] == [False, True]
     assert not is_held(advance(replace(stuck, policy=known().policy), {}, 2000), "a", 2001)
+
+
+def test_a_change_that_was_undone_while_nobody_watched_still_holds():
+    log = Log.begin(1000)
+    policy = known({"configMap": "runbooks"}, log=log, seen={"configMap/runbooks": "same 7"})
+    sights = {"configMap/runbooks": Sight("same", version="9")}
+    assert advance(policy, sights, 2000) == log
+    assert is_held(advance(policy, sights, 2000, was_away=True), "a", 2001)
+    assert advance(policy, {"configMap/runbooks": Sight("same", version="7")}, 2000, was_away=True) == log
 
 
 def test_a_new_policy_starts_unheld_but_a_new_trigger_counts_as_a_change():

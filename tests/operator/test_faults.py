@@ -8,6 +8,7 @@ import grpc
 import trustme
 from kubernetes import client, config
 
+from likewise.errors import Unavailable
 from likewise.invalidation import Log
 from likewise.snapshot import Endpoint
 from likewise_operator.config import Config
@@ -127,7 +128,7 @@ def test_a_replica_with_dead_watches_keeps_up_and_one_that_is_cut_off_gives_up_i
 
 def test_losing_the_leader_stops_nothing_and_what_happens_with_no_operator_is_caught_up(site, team):
     team.create(f"{team.core}/configmaps", "runbooks", data={"vpn": "old"})
-    team.policy(invalidateOn=[{"configMap": "runbooks", "settle": "1ms"}])
+    team.policy(invalidateOn=[{"configMap": "runbooks", "tags": ["it"], "settle": "1ms"}])
     team.policy("doomed", selector={"matchLabels": {"app": "other"}})
     kind = {"apiVersion": "likewise.dev/v1alpha1", "kind": "CacheInvalidation"}
     team.create(team.invalidations, "done", **kind, spec={"policy": "support", "tags": ["once"]})
@@ -135,7 +136,7 @@ def test_losing_the_leader_stops_nothing_and_what_happens_with_no_operator_is_ca
     team.ready()
     team.wait_for("InForce", "doomed")
     eventually(lambda: "status" in site.http.get(f"{team.invalidations}/done").json())
-    old = team.warm(sidecar, QUESTION)
+    old = team.warm(sidecar, QUESTION, likewise_tags="it")
     assert sorted(each.metric("leader") for each in site.replicas) == [0, 1]
 
     leader = site.leader()
@@ -145,7 +146,7 @@ def test_losing_the_leader_stops_nothing_and_what_happens_with_no_operator_is_ca
         assert site.http.get(LEASE).json()["spec"].get("holderIdentity") != leader.name
         assert injects(team)
         eventually(lambda: heir.metric("leader") and heir.metric("sidecars"), 10)
-        assert team.warm(sidecar, QUESTION).text == old.text
+        assert team.warm(sidecar, QUESTION, likewise_tags="it").text == old.text
         eventually(lambda: team.status()["sidecars"] == {"connected": 1, "current": 1})
 
         heir.kill()
@@ -155,7 +156,12 @@ def test_losing_the_leader_stops_nothing_and_what_happens_with_no_operator_is_ca
         token = site.token(early)
         site.patch(f"{team.core}/configmaps/runbooks", {"data": {"vpn": "new"}})
         site.http.delete(f"{team.policies}/doomed")
+        team.create(
+            team.invalidations, "late", **kind, spec={"policy": "support", "tags": ["late"], "endUser": "ann"}
+        )
     finally:
+        # As after a crash of a leader that does not come back.
+        site.patch(LEASE, {"spec": {"holderIdentity": "gone"}})
         for replica in site.replicas:
             if replica.process.poll() is not None:
                 replica.start()
@@ -164,12 +170,49 @@ def test_losing_the_leader_stops_nothing_and_what_happens_with_no_operator_is_ca
         with suppress(grpc.RpcError):
             return Stream(site, token).until()
 
-    assert Log.decode(eventually(first_snapshot, 90).log).head > log.head
-    eventually(lambda: sidecar.ask(QUESTION).text != old.text, 90)
-    assert team.warm(sidecar, QUESTION).text != old.text
+    first = Log.decode(eventually(first_snapshot, 90).log)
+    news = {each.source.partition("/")[0] for each in first.records if each.number > log.head}
+    assert news == {"configMap", "cacheInvalidation"} and not site.leader()
+    site.patch(LEASE, {"spec": {"holderIdentity": None}})
+    assert first == team.log()
+    eventually(lambda: "status" in site.http.get(f"{team.invalidations}/late").json())
+    eventually(lambda: sidecar.ask(QUESTION, likewise_tags="it").text != old.text, 90)
+    assert team.warm(sidecar, QUESTION, likewise_tags="it").text != old.text
     site.wait_for_replicas()
     team.wait_for("PodsWithoutSidecar", kind="Injected")
     assert team.status()["pods"]["withoutSidecar"] == 1
     eventually(lambda: len(team.collections()) == 1)
-    assert [each.source for each in team.log().records if each.number > log.head] == ["configMap/runbooks"]
-    assert sum(each.metric("invalidations_total") for each in site.replicas) == 1
+    assert first == team.log()
+    counted = sum(each.metric("invalidations_total") for each in site.replicas)
+    assert counted == 2, "the ConfigMap and the late invalidation, once each"
+
+
+def test_one_broken_collection_harms_only_its_policy_and_a_new_hash_key_leaves_no_old_data(site, team, teams):
+    team.policy()
+    team.ready()
+    (broken,) = team.collections()
+
+    async def spoil(store):
+        with suppress(Unavailable):  # The operator was quicker.
+            await store.drop(broken)
+            await store.ensure(broken, 3)
+            return True
+
+    eventually(lambda: site.index(spoil))
+    for replica in site.replicas:
+        replica.stop()
+    for replica in site.replicas:
+        replica.start()
+    (other := teams()).policy()
+    other.ready()
+    assert broken in team.wait_for("IndexUnavailable")["message"]
+
+    old = {broken, *other.collections()}
+    site.wait_for_replicas()
+    site.patch(f"{SECRETS}/likewise-hash-key", {"stringData": {"key": "another key, of sufficient length"}})
+    for replica in site.replicas:
+        replica.process.wait(30)
+    for replica in site.replicas:
+        replica.start()
+    site.wait_for_replicas()
+    eventually(lambda: len(now := {*team.collections(), *other.collections()}) == 2 and not now & old)

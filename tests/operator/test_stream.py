@@ -118,14 +118,18 @@ def test_collections_stay_within_the_cap_and_requests_make_none(team):
     assert {sidecar.ask(QUESTION, x_tenant=f"new-{n}").reason for n in range(50)} == {"tenant-unknown"}
     assert len(team.collections()) == 4
 
-    # Neither a policy that is pushed over the cap nor one that turns invalid loses its entries.
+    # Tenants that have a collection keep it, also when an older policy grows or turns invalid.
     team.warm(sidecar, QUESTION, x_tenant="c")
     eventually(team.stored)
     team.edit(tenant={"allowed": ["a", "b", "d", "e", "c"]})
-    team.wait_for("CollectionCap")
+    assert "No collection for d, e:" in team.wait_for("CollectionCap")["message"]
+    assert team.status("younger")["tenants"] == ["y"]
     team.edit(bypass={"patterns": ["(unclosed"]})
     assert "spec.bypass.patterns[0]" in team.wait_for("InvalidSpec")["message"]
     eventually(lambda: sidecar.ask(QUESTION, x_tenant="c").reason == "no-policy")
+    generation = team.edit(bypass={"patterns": ["a{99999999999}"]})
+    eventually(lambda: team.status()["observedGeneration"] == generation)
+    assert team.condition("Ready")["reason"] == "InvalidSpec"
     team.edit(bypass=None, tenant={"allowed": ["c"]})
     team.wait_for("InForce", "younger")
     team.ready()
