@@ -3,7 +3,7 @@
     python -m benchmarks.accuracy PAIRS.jsonl...
 
 Each row has `a`, `b` and `same`, and may have `kind`, `system` and `answer_a`. A is stored, then B is
-asked, under a credential that no other pair has.
+asked, under a credential that no other pair has. Audits are off, since they withhold hits at random.
 """
 
 import json

@@ -39,9 +39,9 @@ class Client:
         began = time.perf_counter()
         self._connection.request("POST", self._path, body.encode(), self._headers)
         response = self._connection.getresponse()
-        response.read(1)
+        self.body = response.read(1)
         took = time.perf_counter() - began
-        response.read()
+        self.body += response.read()
         assert response.status == 200
         return response.getheader("Cache-Status", "direct").rpartition("detail=")[2], took
 
@@ -85,7 +85,7 @@ def main() -> None:
     provider = Provider()
     with (
         tempfile.TemporaryDirectory() as folder,
-        Served(Path(folder), provider.url, lookupTimeout=None) as served,
+        Served(Path(folder), provider.url, lookupTimeout=None, match=None) as served,
     ):
         times = measure(served, provider)
     print(f"{'':38}{'requests':>9}{'median ms':>11}{'p99 ms':>9}")

@@ -60,7 +60,7 @@ def invalidate(
         request = InvalidateRequest(
             all=everything, policy=policy, tenant=tenant, tags=tags, entry=entry, end_user=end_user, vary=vary
         )
-        with _cache(grpc_port) as cache:
+        with running_cache(grpc_port) as cache:
             outcome = cache.Invalidate(request, timeout=60)
         removed = outcome.removed if outcome.HasField("removed") else None
     elif namespace and policy:
@@ -95,7 +95,7 @@ def inspect(
     """Show an entry as JSON."""
     from likewise_protos.cache_pb2 import InspectRequest
 
-    with _cache(grpc_port) as cache:
+    with running_cache(grpc_port) as cache:
         found = cache.Inspect(InspectRequest(entry=entry), timeout=60)
     shown = {
         "entry": found.entry,
@@ -111,12 +111,14 @@ def inspect(
 
 
 @contextmanager
-def _cache(port: int) -> Iterator["CacheStub"]:
+def running_cache(port: int) -> Iterator["CacheStub"]:
     import grpc
 
     from likewise_protos.cache_pb2_grpc import CacheStub
 
-    with grpc.insecure_channel(f"127.0.0.1:{port}", [("grpc.enable_http_proxy", 0)]) as channel:
+    with grpc.insecure_channel(
+        f"127.0.0.1:{port}", [("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", -1)]
+    ) as channel:
         try:
             grpc.channel_ready_future(channel).result(timeout=2)
             yield CacheStub(channel)

@@ -1,4 +1,4 @@
-"""The data folder of one machine: the hash key and the invalidation log, beside the embedded index."""
+"""The data folder of one machine: the hash key, the invalidation log, the statistics and the index."""
 
 import asyncio
 import fcntl
@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 class DataFolder:
     def __init__(self, path: Path) -> None:
         self._log_file = path / "invalidations.json"
+        self._pools_file = path / "pools.json"
         self._writing = asyncio.Lock()
         self.index = path / "index"
         try:
@@ -30,6 +31,8 @@ class DataFolder:
                 _write(key_file, secrets.token_bytes(32))
             self.secret = key_file.read_bytes()
             self.log = self._open_log()
+            self._pools_file.touch(mode=0o600)
+            self.pools = self._pools_file.read_text("utf-8", "replace")
         except BlockingIOError as error:
             raise ConfigError(
                 f"another `likewise serve` uses {path}; choose another with --data-dir"
@@ -54,13 +57,20 @@ class DataFolder:
 
     async def update(self, policy: Published, change: Callable[[Log], Log]) -> Log:
         async with self._writing:
-            changed = change(self.log)
-            try:
-                await asyncio.to_thread(_write, self._log_file, changed.encode())
-            except OSError as error:
-                raise Unavailable(f"cannot write {self._log_file}: {error.strerror}") from error
+            await _save(self._log_file, (changed := change(self.log)).encode())
             self.log = changed
             return changed
+
+    async def save_pools(self, pools: str) -> None:
+        await _save(self._pools_file, pools.encode())
+        self.pools = pools
+
+
+async def _save(path: Path, data: bytes) -> None:
+    try:
+        await asyncio.to_thread(_write, path, data)
+    except OSError as error:
+        raise Unavailable(f"cannot write {path}: {error.strerror}") from error
 
 
 def _write(path: Path, data: bytes) -> None:

@@ -1,7 +1,8 @@
 """The control plane of one machine: one policy, and sidecars on a socket that only its user can reach."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import replace
 
 import grpc
 
@@ -13,6 +14,7 @@ from likewise_control.keeper import Keeper
 from likewise_control.registry import Published, Ref, Registry
 from likewise_control.service import Context, ControlService, Sidecar
 from likewise_control.space import follow_embedder
+from likewise_control.statistics import Statistics
 from likewise_protos import control_pb2_grpc
 from likewise_store.store import Store
 
@@ -34,10 +36,21 @@ class MachineControl:
         earlier, ref = self._sidecar.ref, _ref(policy)
         self._sidecar.ref = ref
         self.registry.publish(
-            Published(ref=ref, generation=self._generation, spec=policy.spec, log=self._folder.log)
+            Published(
+                ref=ref,
+                generation=self._generation,
+                spec=policy.spec,
+                log=self._folder.log,
+                pools=self._folder.pools,
+            )
         )
         if earlier and earlier != ref:
             self.registry.withdraw(earlier)
+
+    async def update_pools(self, policy: Published, change: Callable[[str], str]) -> None:
+        await self._folder.save_pools(change(self._folder.pools))
+        for current in list(self.registry.policies.values()):
+            self.registry.publish(replace(current, pools=self._folder.pools))
 
     async def admit(self, context: Context) -> Sidecar:
         return self._sidecar
@@ -54,7 +67,10 @@ class MachineControl:
     async def run(self, *, listen: str, sweep_seconds: float) -> None:
         store = Store.connect(self._index.address, api_key=lambda: self._index.token)
         keeper = Keeper(self.registry, store, sweep_seconds=sweep_seconds)
-        service = ControlService(self.registry, Invalidator(self.registry, self._folder, keeper), self)
+        statistics = Statistics(self.registry, self)
+        service = ControlService(
+            self.registry, Invalidator(self.registry, self._folder, keeper), statistics, self
+        )
         server = grpc.aio.server()
         control_pb2_grpc.add_ControlServicer_to_server(service, server)
         server.add_insecure_port(listen)
@@ -62,6 +78,7 @@ class MachineControl:
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(keeper.run())
+                tasks.create_task(statistics.run(every=0.2))
                 tasks.create_task(follow_embedder(self.registry, self.embedder))
         finally:
             await server.stop(0)

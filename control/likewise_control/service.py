@@ -16,10 +16,12 @@ from cachetools import LRUCache
 from likewise import keys
 from likewise.errors import Unavailable
 from likewise.invalidation import MAX_LOG_BYTES
+from likewise.pool import Observation
 from likewise.reasons import Reason
 from likewise.snapshot import Endpoint
 from likewise_control.invalidator import Invalidator
 from likewise_control.registry import Published, Ref, Registry
+from likewise_control.statistics import Statistics
 from likewise_protos import control_pb2, control_pb2_grpc
 
 HEARTBEAT_SECONDS = 1
@@ -27,6 +29,7 @@ MAX_SELECTOR_BYTES = MAX_LOG_BYTES // 3
 Context = grpc.aio.ServicerContext[Any, Any]
 
 _HEARTBEAT, _WITHDRAWN = control_pb2.Update(), control_pb2.Update(withdrawn=True)
+_OBSERVATIONS = msgspec.json.Decoder(list[Observation])
 _REASONS = frozenset(Reason)
 _MAX_REPORTED = 2**32
 
@@ -61,9 +64,12 @@ class Gate(Protocol):
 
 
 class ControlService(control_pb2_grpc.ControlServicer):
-    def __init__(self, registry: Registry, invalidator: Invalidator, gate: Gate) -> None:
+    def __init__(
+        self, registry: Registry, invalidator: Invalidator, statistics: Statistics, gate: Gate
+    ) -> None:
         self._registry = registry
         self._invalidator = invalidator
+        self._statistics = statistics
         self._gate = gate
         self._updates: LRUCache[tuple[Ref, str], tuple[object, control_pb2.Update]] = LRUCache(1024)
         self.sidecars: set[Sidecar] = set()
@@ -97,6 +103,9 @@ class ControlService(control_pb2_grpc.ControlServicer):
     async def _listen(self, sidecar: Sidecar, reports: AsyncIterator[control_pb2.Report]) -> None:
         async for report in reports:
             sidecar.generation = report.generation
+            if report.observations and sidecar.ref:
+                with contextlib.suppress(ValueError):
+                    self._statistics.add(sidecar.ref, _OBSERVATIONS.decode(report.observations))
             for reason in _REASONS.intersection(report.outcomes):
                 sidecar.is_used = True
                 if sidecar.ref:
@@ -126,6 +135,7 @@ class ControlService(control_pb2_grpc.ControlServicer):
             generation=policy.generation,
             spec=spec,
             log=log,
+            pools=policy.pools,
             key=self._registry.key(policy),
             tenant={"Namespace": policy.ref.namespace, "PodLabel": label, "Header": ""}[source],
             space=space.id if space else "",

@@ -18,6 +18,8 @@ from likewise.rules import Settings
 from likewise.snapshot import Snapshot
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
+BY_MEANING = frozenset({"via:meaning"})
+"""A mark that no entry has, so a record that names it ends only the hits of other wordings."""
 _BODY = msgspec.json.Decoder(Json)
 
 
@@ -47,14 +49,14 @@ class Plan(msgspec.Struct, kw_only=True):
     id: str
     marks: frozenset[str]
 
-    def accepts(self, entry: Entry, snapshot: Snapshot, now: float) -> bool:
+    def accepts(self, entry: Entry, snapshot: Snapshot, now: float, by_meaning: bool) -> bool:
         """The one rule of freshness, for every tier. A TTL that was shortened applies to old entries too."""
         asked = self.request.directives
         expires_at = min(entry.expires_at, entry.created_at + self.settings.ttl)
         return (
             now + asked.min_fresh < expires_at
             and now - entry.created_at <= asked.max_age
-            and not snapshot.log.kills(entry, self.marks)
+            and not snapshot.log.kills(entry, self.marks | BY_MEANING if by_meaning else self.marks)
         )
 
 

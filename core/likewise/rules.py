@@ -11,6 +11,7 @@ _STRICTNESS = (Mode.SERVE, Mode.SHADOW, Mode.DISABLED)
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Settings:
+    rule: str
     mode: Mode
     ttl: float
     match: Match
@@ -22,14 +23,15 @@ class Rules:
         self.spec = spec
         self.upstreams = {(each.name, each.api, each.url) for each in spec.upstreams}
         self.lookup_timeout = seconds(spec.lookup_timeout)
-        self._default = Settings(spec.mode, seconds(spec.ttl), spec.match, ())
-        self._overrides = [(rule.when, self._override(rule)) for rule in spec.rules]
+        self._default = Settings("", spec.mode, seconds(spec.ttl), spec.match, ())
+        self._overrides = [(rule.when, self.override(rule)) for rule in spec.rules]
 
-    def _override(self, rule: Rule) -> Settings:
+    def override(self, rule: Rule) -> Settings:
         named = (
             {name: getattr(rule.match, name) for name in rule.match.model_fields_set} if rule.match else {}
         )
         return Settings(
+            rule=rule.name,
             # The policy's off switch must reach every category.
             mode=max(self.spec.mode, rule.mode or Mode.SERVE, key=_STRICTNESS.index),
             ttl=seconds(rule.ttl or self.spec.ttl),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from likewise.invalidation import Log
 from likewise.models import VectorSpace
+from likewise.pool import Pools
 from likewise.rules import Rules
 
 STALE_SECONDS = 10
@@ -24,6 +25,7 @@ class Snapshot:
     generation: int
     rules: Rules
     log: Log
+    pools: Pools
     key: bytes = field(repr=False)
     tenant: str = ""
     """The sidecar's tenant, unless each request names its own."""

@@ -19,13 +19,15 @@ from likewise.errors import PortTaken, Unavailable
 from likewise.policy import seconds
 from likewise_control.invalidator import Invalidator
 from likewise_control.keeper import Keeper
-from likewise_control.registry import Ref, Registry
+from likewise_control.registry import Published, Ref, Registry
 from likewise_control.service import MAX_SELECTOR_BYTES, ControlService
 from likewise_control.space import follow_embedder
+from likewise_control.statistics import Statistics
 from likewise_operator import fleet, invalidations, kube, metrics, pki, publisher, status, vault
 from likewise_operator.clock import repeat
 from likewise_operator.cloudevents import Receiver
 from likewise_operator.config import Config
+from likewise_operator.events import post_event
 from likewise_operator.kube import Kube, Object
 from likewise_operator.lease import Lease
 from likewise_operator.mirror import ref_of
@@ -99,13 +101,13 @@ class Replica:
 
     async def _warm_up(self) -> None:
         """Sidecars that came sooner would be told to stop serving until their triggers had been read."""
-        while self._policies.listed_at is None or not self._triggers.has_looked():
+        while not (self._publisher.is_current() and self._triggers.has_looked()):
             await asyncio.sleep(0.05)
         self._serving.set()
 
     def _assemble(self) -> None:
         config, api, keys = self._config, self._api, self._vault.keys
-        self._registry = registry = Registry(keys.hash_key)
+        self._registry = registry = Registry(keys.hash_key, keys.installation)
         self._policies = policies = Policies(api)
         self._publisher = publisher.Publisher(policies, registry, config.max_collections)
         self._reviews = Reviews(api)
@@ -133,7 +135,8 @@ class Replica:
         self._triggers = Triggers(
             api, policies, self._publisher, self._invalidator, self._spawn, keys.hash_key
         )
-        self._service = ControlService(registry, self._invalidator, self._fleet)
+        self._statistics = Statistics(registry, policies, self._tell_of_stop)
+        self._service = ControlService(registry, self._invalidator, self._statistics, self._fleet)
         self._reporter = status.Reporter(
             identity=self._identity,
             policies=policies,
@@ -150,6 +153,9 @@ class Replica:
         metrics.sidecars.set_function(lambda: len(self._service.sidecars))
         metrics.policies.set_function(lambda: len(registry.policies))
         metrics.certificate_expiry.set_function(lambda: pki.expiry(self._vault.keys.own.certificate))
+
+    def _tell_of_stop(self, policy: Published, message: str) -> None:
+        self._spawn(post_event(self._api, policy.ref, policy.uid, "OverErrorBudget", message))
 
     def _policy_changed(self, ref: Ref) -> None:
         self._reporter.recount(ref)
@@ -183,11 +189,18 @@ class Replica:
             kube.DEPLOYMENTS: lambda body, _: hint("rollout", body),
             kube.INVALIDATIONS: lambda body, _: None if "status" in body else self._requested.set(),
         }
+        requests = invalidations.Invalidations(
+            self._api, policies, self._publisher, self._invalidator, self._spawn, lambda: self._lease.is_held
+        )
         self._spawn(watch(listeners))
+        self._spawn(
+            repeat("read the invalidations", requests.carry_out, publisher.CONFIRM_SECONDS, self._requested)
+        )
         self._spawn(repeat("confirm the policies", self._publisher.confirm, publisher.CONFIRM_SECONDS))
         self._spawn(repeat("list the pods", pods.confirm, fleet.RELIST_SECONDS))
         self._spawn(repeat("write the status", self._reporter.report, status.TICK_SECONDS))
         self._spawn(repeat("renew the tokens", renew_tokens, seconds(config.token_life) / 3))
+        self._spawn(self._statistics.run(every=2))
         self._spawn(follow_embedder(self._registry, self._fleet.embedder))
 
         certificate = Certificate(self._vault.pem_file, self._vault.pem_file)
@@ -218,11 +231,7 @@ class Replica:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(repeat("mend the Secrets", self._vault.mend, vault.POLL_SECONDS))
             await self._serving.wait()
-            tasks.create_task(self._keeper.run())
-            work = invalidations.Invalidations(self._api, self._policies, self._invalidator)
-            await repeat(
-                "carry out invalidations", work.carry_out, invalidations.POLL_SECONDS, self._requested
-            )
+            await self._keeper.run()
 
     async def _listen(self, port: int, routes: list[web.RouteDef], tls: Certificate | None = None) -> None:
         app = web.Application(client_max_size=MAX_BODY_BYTES)

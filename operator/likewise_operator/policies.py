@@ -9,10 +9,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
+import msgspec
+
 from likewise.errors import ConfigError, Unavailable
 from likewise.invalidation import Log
 from likewise.manifest import validate
 from likewise.policy import Policy, Spec
+from likewise.pool import Pools
 from likewise_control.registry import Published, Ref
 from likewise_operator.clock import stamp
 from likewise_operator.kube import POLICIES, Conflict, Kube, Object
@@ -43,7 +46,13 @@ class Known:
     def published(self, over_cap: frozenset[str] = frozenset()) -> Published:
         log = self.log or Log.begin(0)
         return Published(
-            ref=self.ref, uid=self.uid, generation=self.generation, spec=self.spec, log=log, over_cap=over_cap
+            ref=self.ref,
+            uid=self.uid,
+            generation=self.generation,
+            spec=self.spec,
+            log=log,
+            pools=self.status.get("pools", ""),
+            over_cap=over_cap,
         )
 
 
@@ -87,6 +96,16 @@ class Policies(Mirror[Known]):
 
         return Log.decode((await self.change(policy.ref, policy.uid, edit))["log"])
 
+    async def update_pools(self, policy: Published, change: Callable[[str], str]) -> None:
+        def edit(_: Known, status: Object) -> None:
+            status["pools"] = change(status.get("pools", ""))
+            pools = Pools.decode(status["pools"])
+            status["wrongHits"] = {**msgspec.structs.asdict(pools.total), "stoppedPools": len(pools.stopped)}
+            if rate := pools.total.rate():
+                status["wrongHits"] |= zip(("rate", "low", "high"), map("{:.2%}".format, rate), strict=True)
+
+        await self.change(policy.ref, policy.uid, edit)
+
 
 def write_log(status: Object, log: Log) -> None:
     status["log"] = log.encode().decode()
@@ -98,8 +117,9 @@ def _distil(body: Object) -> Known:
     metadata, status = body["metadata"], body.get("status") or {}
     try:
         spec, problem = validate(Spec, body.get("spec")), None
-    except ConfigError as error:
-        spec, problem = _salvage(body.get("spec") or {}), f"spec.{error}"
+    except Exception as error:  # One team's policy must never stop the others.
+        problem = f"spec.{error}" if isinstance(error, ConfigError) else f"spec: {type(error).__name__}"
+        spec = _salvage(body.get("spec") or {})
     try:
         log = Log.decode(status.get("log", ""))
     except ValueError:
@@ -121,7 +141,7 @@ def _distil(body: Object) -> Known:
 def _salvage(spec: Object) -> Spec:
     kept: Object = dict(_NOWHERE)
     for field in ("selector", "tenant", "scope", "invalidateOn"):
-        with contextlib.suppress(ConfigError):
+        with contextlib.suppress(Exception):
             validate(Spec, trial := {**kept, field: spec.get(field)})
             kept = trial
     return validate(Spec, kept)

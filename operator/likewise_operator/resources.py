@@ -58,6 +58,23 @@ class LastInvalidation(Status):
     """What caused it."""
 
 
+class WrongHits(Status):
+    rate: str | None = None
+    """The share of wrong answers among the checked hits that could be judged. Absent while unknown."""
+    low: str | None = None
+    """The lower end of its 95% interval."""
+    high: str | None = None
+    """The upper end of its 95% interval, which allows for every unknown one being wrong."""
+    right: int = 0
+    """Checked hits whose answer agreed with the provider's."""
+    wrong: int = 0
+    """Checked hits whose answer did not."""
+    unknown: int = 0
+    """Checked hits of which that could not be told."""
+    stopped_pools: int = 0
+    """Pools that serve no hits by meaning, because they are over the error budget."""
+
+
 class Replica(Sidecars):
     generation: int
     """The generation that `current` refers to."""
@@ -65,6 +82,8 @@ class Replica(Sidecars):
     """Sidecars that have had no request."""
     hits: int
     """Recent requests that were served from the cache."""
+    shadow: int = 0
+    """Recent requests that `Shadow` would have served."""
     requests: int
     """Recent requests on the routes that can be cached."""
     time: Time
@@ -82,12 +101,20 @@ class PolicyStatus(Status):
     """The pods that the policy selects."""
     hit_rate: str | None = None
     """The share of the last 15 minutes' requests that were served from the cache. Absent while unknown."""
+    would_hit_rate: str | None = None
+    """The share of those requests that `Shadow` would have served."""
+    wrong_hits: WrongHits | None = None
+    """What audits and `Shadow` have found of the hits by meaning."""
+    pools: str | None = None
+    """For the operator: the error statistics, and what `Learned` has learned."""
     last_invalidation: LastInvalidation | None = None
     """The latest invalidation."""
     log: str | None = None
     """For the operator: the invalidation log."""
     triggers: dict[str, str] = Field(default={})
     """For the operator: what it last saw of each trigger."""
+    tenants: tuple[str, ...] = ()
+    """The tenants that have a place within the cap on collections, and keep it."""
     replicas: dict[str, Replica] = Field(default={})
     """For the operator: each replica's counts."""
 

@@ -49,7 +49,7 @@ class Reporter:
     keeper: Keeper
     triggers: Triggers
     is_leader: Callable[[], bool]
-    _history: dict[Ref, deque[tuple[float, int, int]]] = field(default_factory=dict)
+    _history: dict[Ref, deque[tuple[float, int, int, int]]] = field(default_factory=dict)
     _censuses: dict[str, dict[str, Census]] = field(default_factory=dict)
 
     def recount(self, ref: Ref) -> None:
@@ -94,19 +94,24 @@ class Reporter:
         status["sidecars"] = {"connected": total("connected"), "current": total("current", known.generation)}
         status.setdefault("pods", {})["idle"] = total("idle")
         status.pop("hitRate", None)
+        status.pop("wouldHitRate", None)
+        if total("shadow"):
+            status["wouldHitRate"] = f"{total('shadow') / total('requests'):.1%}"
         if total("requests"):
             status["hitRate"] = f"{total('hits') / total('requests'):.1%}"
         if self.is_leader() and self.pods.listed_at is not None:
             census = self._census(known)
             status["pods"] |= {"matching": census.matching, "withoutSidecar": census.without_sidecar}
             status["observedGeneration"] = known.generation
+            if policy := self.registry.policies.get(known.ref):
+                status["tenants"] = [each for each in policy.tenants if each not in policy.over_cap]
             earlier = status.get("conditions", ())
             conditions = (self._readiness(known), *_findings(known, census, now))
             status["conditions"] = [condition(each, earlier, known.generation, now) for each in conditions]
 
     def _counts(self, known: Known, sidecars: list[Sidecar], written: Object | None, now: float) -> Object:
         settled = time.monotonic() - IDLE_SECONDS
-        hits, requests = self._recent(known.ref, now)
+        hits, shadow, requests = self._recent(known.ref, now)
         counts = {
             "generation": known.generation,
             "connected": len(sidecars),
@@ -123,19 +128,21 @@ class Reporter:
         ):
             return written
         return (
-            {**counts, "hits": hits, "requests": requests, "time": stamp(now)} if sidecars or requests else {}
+            {**counts, "hits": hits, "shadow": shadow, "requests": requests, "time": stamp(now)}
+            if sidecars or requests
+            else {}
         )
 
-    def _recent(self, ref: Ref, now: float) -> tuple[int, int]:
+    def _recent(self, ref: Ref, now: float) -> tuple[int, int, int]:
         outcomes = self.service.outcomes[ref]
         hits = sum(count for reason, count in outcomes.items() if Reason(reason).is_hit)
         requests = outcomes.total() - outcomes[Reason.ROUTE]
-        history = self._history.setdefault(ref, deque([(-math.inf, 0, 0)]))
+        history = self._history.setdefault(ref, deque([(-math.inf, 0, 0, 0)]))
         if history[-1][0] < now - REFRESH_SECONDS:
-            history.append((now, hits, requests))
+            history.append((now, hits, outcomes[Reason.SHADOW], requests))
         while len(history) > 1 and history[1][0] < now - WINDOW_SECONDS:
             history.popleft()
-        return hits - history[0][1], requests - history[0][2]
+        return hits - history[0][1], outcomes[Reason.SHADOW] - history[0][2], requests - history[0][3]
 
     def _census(self, known: Known) -> Census:
         namespace = known.ref.namespace
@@ -162,12 +169,12 @@ class Reporter:
             return "Ready", False, "Starting", "The invalidation log is being set up."
         if policy.over_cap:
             tenants = ", ".join(sorted(policy.over_cap))
-            message = f"No collection for {tenants}: older policies and earlier tenants fill maxCollections."
+            message = f"No collection for {tenants}: other tenants fill the operator's maxCollections."
             return "Ready", False, "CollectionCap", message
         if self.registry.space is None:
             return "Ready", False, "EmbedderUnavailable", "The embedder has not answered yet."
-        if self.keeper.trouble:
-            return "Ready", False, "IndexUnavailable", self.keeper.trouble
+        if trouble := self.keeper.trouble(policy):
+            return "Ready", False, "IndexUnavailable", trouble
         # A new leader has yet to go through the collections that the last one made.
         was_ready = {"reason": "InForce", "observedGeneration": known.generation}.items()
         if not self.keeper.has_collections(policy) and not any(

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import time
 from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,13 +12,13 @@ from aiohttp import web
 from cachetools import TTLCache
 
 from likewise.errors import Unavailable
-from likewise.policy import API_VERSION
 from likewise_operator import metrics
-from likewise_operator.clock import Spawn, stamp
+from likewise_operator.clock import Spawn
+from likewise_operator.events import post_event
 from likewise_operator.injection import SidecarConfig, has_sidecar, inject
 from likewise_operator.injection.sizing import Allowance
-from likewise_operator.kube import EVENTS, LIMIT_RANGES, QUOTAS, Kind, Kube, Object
-from likewise_operator.policies import Known, Policies
+from likewise_operator.kube import LIMIT_RANGES, QUOTAS, Kind, Kube, Object
+from likewise_operator.policies import Policies
 
 READ_SECONDS = 1
 log = logging.getLogger(__name__)
@@ -73,7 +72,7 @@ class Webhook:
                 told = (known.uid, reason, f"Pod {name}: {message}"[:1024])
                 if told not in self._told and len(self._told) < self._told.maxsize:
                     self._told[told] = True
-                    self.spawn(self._tell(known, *told[1:]))
+                    self.spawn(post_event(self.kube, known.ref, *told))
         return "injected" if has_sidecar(pod) else "skipped"
 
     async def _allowance(self, namespace: str) -> Allowance:
@@ -84,21 +83,3 @@ class Webhook:
             async with asyncio.timeout(READ_SECONDS):
                 return Allowance(*await asyncio.gather(every(LIMIT_RANGES), every(QUOTAS)))
         return Allowance()
-
-    async def _tell(self, known: Known, reason: str, message: str) -> None:
-        """The Event goes on the policy, since the pod does not exist yet."""
-        about = {"namespace": known.ref.namespace, "name": known.ref.name, "uid": known.uid}
-        event = {
-            "metadata": {"generateName": "likewise-"},
-            "involvedObject": {"apiVersion": API_VERSION, "kind": "SemanticCachePolicy", **about},
-            "type": "Normal" if reason in ("OptedOut", "PortMoved") else "Warning",
-            "reason": reason,
-            "message": message,
-            "source": {"component": "likewise-operator"},
-            "count": 1,
-            **dict.fromkeys(("firstTimestamp", "lastTimestamp"), stamp(time.time())),
-        }
-        try:
-            await self.kube.create(EVENTS.path(known.ref.namespace), event)
-        except Unavailable as error:
-            log.warning("Cannot post an Event: %s", error)

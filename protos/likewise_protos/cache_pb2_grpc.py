@@ -45,6 +45,21 @@ class CacheStub:
                 request_serializer=likewise__protos_dot_cache__pb2.InspectRequest.SerializeToString,
                 response_deserializer=likewise__protos_dot_cache__pb2.InspectResponse.FromString,
                 _registered_method=True)
+        self.Feedback = channel.unary_unary(
+                '/likewise.v1.Cache/Feedback',
+                request_serializer=likewise__protos_dot_cache__pb2.FeedbackRequest.SerializeToString,
+                response_deserializer=likewise__protos_dot_cache__pb2.InvalidateResponse.FromString,
+                _registered_method=True)
+        self.Report = channel.unary_unary(
+                '/likewise.v1.Cache/Report',
+                request_serializer=likewise__protos_dot_cache__pb2.ReportRequest.SerializeToString,
+                response_deserializer=likewise__protos_dot_cache__pb2.Document.FromString,
+                _registered_method=True)
+        self.Sample = channel.unary_unary(
+                '/likewise.v1.Cache/Sample',
+                request_serializer=likewise__protos_dot_cache__pb2.ReportRequest.SerializeToString,
+                response_deserializer=likewise__protos_dot_cache__pb2.Document.FromString,
+                _registered_method=True)
 
 
 class CacheServicer:
@@ -65,6 +80,27 @@ class CacheServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Feedback(self, request, context):
+        """Says that a hit was wrong, which removes its entry.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Report(self, request, context):
+        """What `likewise report --json` prints.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Sample(self, request, context):
+        """The would-be hits that the policy's shadowSample keeps.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_CacheServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -77,6 +113,21 @@ def add_CacheServicer_to_server(servicer, server):
                     servicer.Inspect,
                     request_deserializer=likewise__protos_dot_cache__pb2.InspectRequest.FromString,
                     response_serializer=likewise__protos_dot_cache__pb2.InspectResponse.SerializeToString,
+            ),
+            'Feedback': grpc.unary_unary_rpc_method_handler(
+                    servicer.Feedback,
+                    request_deserializer=likewise__protos_dot_cache__pb2.FeedbackRequest.FromString,
+                    response_serializer=likewise__protos_dot_cache__pb2.InvalidateResponse.SerializeToString,
+            ),
+            'Report': grpc.unary_unary_rpc_method_handler(
+                    servicer.Report,
+                    request_deserializer=likewise__protos_dot_cache__pb2.ReportRequest.FromString,
+                    response_serializer=likewise__protos_dot_cache__pb2.Document.SerializeToString,
+            ),
+            'Sample': grpc.unary_unary_rpc_method_handler(
+                    servicer.Sample,
+                    request_deserializer=likewise__protos_dot_cache__pb2.ReportRequest.FromString,
+                    response_serializer=likewise__protos_dot_cache__pb2.Document.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -134,6 +185,87 @@ class Cache:
             '/likewise.v1.Cache/Inspect',
             likewise__protos_dot_cache__pb2.InspectRequest.SerializeToString,
             likewise__protos_dot_cache__pb2.InspectResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Feedback(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.Cache/Feedback',
+            likewise__protos_dot_cache__pb2.FeedbackRequest.SerializeToString,
+            likewise__protos_dot_cache__pb2.InvalidateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Report(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.Cache/Report',
+            likewise__protos_dot_cache__pb2.ReportRequest.SerializeToString,
+            likewise__protos_dot_cache__pb2.Document.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Sample(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.Cache/Sample',
+            likewise__protos_dot_cache__pb2.ReportRequest.SerializeToString,
+            likewise__protos_dot_cache__pb2.Document.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,6 +37,12 @@ class CacheStub:
     """Purges the entries that fit every field given. Once it answers, this sidecar serves none of them."""
     Inspect: _grpc.UnaryUnaryMultiCallable[_cache_pb2.InspectRequest, _cache_pb2.InspectResponse]
     """Shows an entry, by the id in a hit's Likewise-Entry header."""
+    Feedback: _grpc.UnaryUnaryMultiCallable[_cache_pb2.FeedbackRequest, _cache_pb2.InvalidateResponse]
+    """Says that a hit was wrong, which removes its entry."""
+    Report: _grpc.UnaryUnaryMultiCallable[_cache_pb2.ReportRequest, _cache_pb2.Document]
+    """What `likewise report --json` prints."""
+    Sample: _grpc.UnaryUnaryMultiCallable[_cache_pb2.ReportRequest, _cache_pb2.Document]
+    """The would-be hits that the policy's shadowSample keeps."""
 
 @_typing.type_check_only
 class CacheAsyncStub(CacheStub):
@@ -47,6 +53,12 @@ class CacheAsyncStub(CacheStub):
     """Purges the entries that fit every field given. Once it answers, this sidecar serves none of them."""
     Inspect: _aio.UnaryUnaryMultiCallable[_cache_pb2.InspectRequest, _cache_pb2.InspectResponse]  # type: ignore[assignment]
     """Shows an entry, by the id in a hit's Likewise-Entry header."""
+    Feedback: _aio.UnaryUnaryMultiCallable[_cache_pb2.FeedbackRequest, _cache_pb2.InvalidateResponse]  # type: ignore[assignment]
+    """Says that a hit was wrong, which removes its entry."""
+    Report: _aio.UnaryUnaryMultiCallable[_cache_pb2.ReportRequest, _cache_pb2.Document]  # type: ignore[assignment]
+    """What `likewise report --json` prints."""
+    Sample: _aio.UnaryUnaryMultiCallable[_cache_pb2.ReportRequest, _cache_pb2.Document]  # type: ignore[assignment]
+    """The would-be hits that the policy's shadowSample keeps."""
 
 class CacheServicer(metaclass=_abc_1.ABCMeta):
     """The sidecar's API, on its loopback port."""
@@ -66,5 +78,29 @@ class CacheServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_cache_pb2.InspectResponse, _abc.Awaitable[_cache_pb2.InspectResponse]]:
         """Shows an entry, by the id in a hit's Likewise-Entry header."""
+
+    @_abc_1.abstractmethod
+    def Feedback(
+        self,
+        request: _cache_pb2.FeedbackRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_cache_pb2.InvalidateResponse, _abc.Awaitable[_cache_pb2.InvalidateResponse]]:
+        """Says that a hit was wrong, which removes its entry."""
+
+    @_abc_1.abstractmethod
+    def Report(
+        self,
+        request: _cache_pb2.ReportRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_cache_pb2.Document, _abc.Awaitable[_cache_pb2.Document]]:
+        """What `likewise report --json` prints."""
+
+    @_abc_1.abstractmethod
+    def Sample(
+        self,
+        request: _cache_pb2.ReportRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_cache_pb2.Document, _abc.Awaitable[_cache_pb2.Document]]:
+        """The would-be hits that the policy's shadowSample keeps."""
 
 def add_CacheServicer_to_server(servicer: CacheServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -44,8 +44,11 @@ class Report(_message.Message):
 
     GENERATION_FIELD_NUMBER: _builtins.int
     OUTCOMES_FIELD_NUMBER: _builtins.int
+    OBSERVATIONS_FIELD_NUMBER: _builtins.int
     generation: _builtins.int
     """The generation of the policy in force."""
+    observations: _builtins.bytes
+    """Comparisons of stored and fresh answers, as JSON."""
     @_builtins.property
     def outcomes(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """Requests since the last report, by reason."""
@@ -55,10 +58,11 @@ class Report(_message.Message):
         *,
         generation: _builtins.int = ...,
         outcomes: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        observations: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["generation", b"generation", "outcomes", b"outcomes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["generation", b"generation", "observations", b"observations", "outcomes", b"outcomes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -127,6 +131,7 @@ class Snapshot(_message.Message):
     INDEX_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     EMBEDDER_FIELD_NUMBER: _builtins.int
+    POOLS_FIELD_NUMBER: _builtins.int
     generation: _builtins.int
     spec: _builtins.str
     """The policy's spec, as JSON."""
@@ -141,6 +146,8 @@ class Snapshot(_message.Message):
     dimension: _builtins.int
     name: _builtins.str
     """The policy's name."""
+    pools: _builtins.str
+    """The error statistics of all replicas, as JSON."""
     @_builtins.property
     def collections(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """By tenant."""
@@ -163,10 +170,11 @@ class Snapshot(_message.Message):
         index: Global___Endpoint | None = ...,
         name: _builtins.str = ...,
         embedder: Global___Endpoint | None = ...,
+        pools: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["embedder", b"embedder", "index", b"index"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "dimension", b"dimension", "embedder", b"embedder", "generation", b"generation", "index", b"index", "key", b"key", "log", b"log", "name", b"name", "space", b"space", "spec", b"spec", "tenant", b"tenant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "dimension", b"dimension", "embedder", b"embedder", "generation", b"generation", "index", b"index", "key", b"key", "log", b"log", "name", b"name", "pools", b"pools", "space", b"space", "spec", b"spec", "tenant", b"tenant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -5,6 +5,7 @@ import time
 from typing import Any
 
 import grpc
+import msgspec
 from grpc import StatusCode
 
 from likewise import keys
@@ -14,18 +15,25 @@ from likewise.manifest import validate
 from likewise.purge import Purge, entry_id
 from likewise.snapshot import Snapshot
 from likewise_protos import cache_pb2, cache_pb2_grpc
+from likewise_sidecar.auditor import Auditor
 from likewise_sidecar.backends import Backends, Down
 from likewise_sidecar.cache import Cache
 from likewise_sidecar.link import ControlLink
+from likewise_sidecar.metrics import Counts
+from likewise_sidecar.report import report
 
 _Context = grpc.aio.ServicerContext[Any, Any]
 
 
 class CacheApi(cache_pb2_grpc.CacheServicer):
-    def __init__(self, link: ControlLink, backends: Backends, cache: Cache) -> None:
+    def __init__(
+        self, link: ControlLink, backends: Backends, cache: Cache, auditor: Auditor, counts: Counts
+    ) -> None:
         self._link = link
         self._backends = backends
         self._cache = cache
+        self._auditor = auditor
+        self._counts = counts
 
     async def _snapshot(self, context: _Context) -> Snapshot:
         await self._cache.writer.caught_up(1)
@@ -64,6 +72,24 @@ class CacheApi(cache_pb2_grpc.CacheServicer):
         except Unavailable as error:
             await context.abort(StatusCode.UNAVAILABLE, str(error))
         return cache_pb2.InvalidateResponse(removed=None if removed is None else max(removed, in_memory))
+
+    async def Feedback(
+        self, request: cache_pb2.FeedbackRequest, context: _Context
+    ) -> cache_pb2.InvalidateResponse:
+        outcome = await self.Invalidate(cache_pb2.InvalidateRequest(entry=request.entry), context)
+        self._counts.reported_wrong += 1
+        return outcome
+
+    async def Report(self, request: cache_pb2.ReportRequest, context: _Context) -> cache_pb2.Document:
+        found = report(await self._snapshot(context), self._counts, self._auditor)
+        return cache_pb2.Document(json=msgspec.json.encode(found).decode())
+
+    async def Sample(self, request: cache_pb2.ReportRequest, context: _Context) -> cache_pb2.Document:
+        if not (size := (await self._snapshot(context)).rules.spec.shadow_sample):
+            await context.abort(
+                StatusCode.FAILED_PRECONDITION, "set the policy's `shadowSample`, and `mode: Shadow`"
+            )
+        return cache_pb2.Document(json=msgspec.json.encode(self._auditor.sample[:size]).decode())
 
     async def Inspect(
         self, request: cache_pb2.InspectRequest, context: _Context

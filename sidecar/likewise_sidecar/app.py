@@ -15,6 +15,7 @@ from likewise.snapshot import Snapshot
 from likewise_protos import cache_pb2_grpc
 from likewise_sidecar.admin import admin_app
 from likewise_sidecar.api import CacheApi
+from likewise_sidecar.auditor import Auditor
 from likewise_sidecar.backends import Backends
 from likewise_sidecar.cache import Cache
 from likewise_sidecar.link import ControlLink, Plane
@@ -53,7 +54,8 @@ async def run(config: Config, stop: asyncio.Event) -> None:
     link = ControlLink(config.control, counts.outcomes, adopt)
     backends = Backends()
     cache = Cache(backends, lambda: link.snapshot)
-    proxy = Proxy(link, cache, counts, config.upstreams)
+    auditor = Auditor(link, backends)
+    proxy = Proxy(link, cache, auditor, counts, config.upstreams)
 
     async with AsyncExitStack() as stack:
         stack.push_async_callback(proxy.relay.close)
@@ -72,7 +74,7 @@ async def run(config: Config, stop: asyncio.Event) -> None:
             max_line_size=MAX_HEADER_BYTES,
             max_field_size=MAX_HEADER_BYTES,
         )
-        admin = admin_app(link, backends, Metrics(counts, link, backends, cache.writer))
+        admin = admin_app(link, backends, Metrics(counts, link, backends, cache.writer, auditor))
         for runner, host, port, flag in (
             (
                 web.ServerRunner(server, shutdown_timeout=config.drain_seconds),
@@ -90,7 +92,7 @@ async def run(config: Config, stop: asyncio.Event) -> None:
                 raise PortTaken(port, flag) from error
 
         api = grpc.aio.server(options=[("grpc.so_reuseport", 0)])
-        cache_pb2_grpc.add_CacheServicer_to_server(CacheApi(link, backends, cache), api)
+        cache_pb2_grpc.add_CacheServicer_to_server(CacheApi(link, backends, cache, auditor, counts), api)
         try:
             api.add_insecure_port(f"{LOOPBACK}:{config.grpc_port}")
         except RuntimeError as error:

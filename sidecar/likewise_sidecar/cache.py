@@ -1,35 +1,21 @@
-"""The tiers in order: memory, the index by id, then the index by meaning."""
+"""The sidecar's memory and the index as one cache."""
 
-import asyncio
 import time
 from collections.abc import Callable
-
-import msgspec
+from functools import partial
 
 from likewise.dialects.base import Json, Summary
 from likewise.entry import Entry, Selector, selects
-from likewise.matching.matcher import Ask, Candidate
 from likewise.plan import Plan
+from likewise.policy import Strategy
 from likewise.reasons import Reason
 from likewise.rules import Rules
-from likewise.screening import screen
 from likewise.snapshot import Snapshot
 from likewise.subject import Subject, entry_for
 from likewise_sidecar.backends import Backends, Down
 from likewise_sidecar.memory import Hit, Memory
+from likewise_sidecar.search import Miss, Search
 from likewise_sidecar.writer import Writer
-
-CANDIDATES = 8
-
-
-class Miss(msgspec.Struct):
-    reason: Reason
-    vector: bytes | Ask | None
-    """For the entry that the upstream's reply will make. An `Ask` is still to be embedded."""
-
-    @classmethod
-    def unsearched(cls, reason: Reason, subject: Subject) -> "Miss":
-        return cls(reason, subject.ask if isinstance(subject.ask, Ask) else None)
 
 
 class Cache:
@@ -49,17 +35,9 @@ class Cache:
         snapshot = self._current()
         return snapshot if snapshot and snapshot.rules is plan.snapshot.rules else None
 
-    def _accepts(self, plan: Plan, entry: Entry) -> bool:
+    def _accepts(self, plan: Plan, entry: Entry, by_meaning: bool) -> bool:
         snapshot = self._in_force(plan)
-        return snapshot is not None and plan.accepts(entry, snapshot, time.time())
-
-    def _usable(self, plan: Plan, entry: Entry) -> Summary | None:
-        """The index also holds what an earlier, looser policy let in."""
-        bypass = plan.snapshot.rules.spec.bypass
-        if not self._accepts(plan, entry) or screen(entry.question, entry.question, bypass):
-            return None
-        summary = plan.dialect.summarize(msgspec.json.decode(entry.reply))
-        return None if summary.calls_tools and bypass.tool_calls else summary
+        return snapshot is not None and plan.accepts(entry, snapshot, time.time(), by_meaning)
 
     def in_memory(self, snapshot: Snapshot, selector: Selector) -> list[Entry]:
         """Memory can hold entries that the index has evicted, or has not got yet."""
@@ -71,73 +49,39 @@ class Cache:
         snapshot = self._in_force(plan)
         return self._memory.recall(plan, snapshot, time.time()) if snapshot else None
 
-    async def look_up(self, plan: Plan, subject: Subject) -> Hit | Miss:
-        miss = Miss.unsearched(Reason.EMBEDDER_DOWN, subject)
+    async def look_up(self, plan: Plan, subject: Subject) -> tuple[Hit | None, Miss]:
+        """The miss is what the request becomes if there is no hit, or if the hit is withheld."""
+        search = Search(self._backends, plan, subject, partial(self._accepts, plan))
+        miss = search.miss
         if plan.tenant not in plan.snapshot.collections:
-            return miss
+            miss.reason = Reason.INDEX_DOWN if plan.snapshot.space else Reason.EMBEDDER_DOWN
+            return None, miss
         try:
-            hit = await self._search(plan, subject, miss)
+            hit = await search.run(self.writer)
         except Down as down:
             miss.reason = down.reason
-            return miss
+            return None, miss
         self._backends.index.succeeded()
         if isinstance(miss.vector, bytes):
             self._backends.embedder.succeeded()
-        if hit is None:
-            return miss
+        miss.reason = hit if isinstance(hit, Reason) else Reason.NO_CANDIDATE
+        if isinstance(hit, Reason):
+            return None, miss
         # An invalidation or a fresher answer may have come while the models worked.
-        if not (self._accepts(plan, hit.entry) and self._memory.keep(hit.entry, hit.usage)):
-            miss.reason = Reason.NO_CANDIDATE
-            return miss
-        if hit.reason is Reason.SIMILAR:
+        if not (self._accepts(plan, hit.entry, bool(hit.pool)) and self._memory.keep(hit.entry, hit.usage)):
+            return None, miss
+        if hit.pool:
             self._memory.point(plan, hit)
-        return hit
-
-    async def _search(self, plan: Plan, subject: Subject, miss: Miss) -> Hit | None:
-        """Notes in `miss` how far it came."""
-        backends, match, ask = self._backends, plan.settings.match, subject.ask
-        collection, timeout = plan.snapshot.collections[plan.tenant], plan.snapshot.rules.lookup_timeout
-        deadline = asyncio.get_running_loop().time() + timeout
-
-        backends.index.check()
-        async with backends.index.until(deadline):
-            entry = await backends.store.get(collection, plan.id, time.time())
-        if entry and (summary := self._usable(plan, entry)):
-            return Hit(entry, summary.usage)
-
-        vector = ask if isinstance(ask, Reason) else await backends.vector(ask, deadline)
-        if isinstance(vector, Reason):
-            miss.reason, miss.vector = vector, None
-            return None
-        assert isinstance(ask, Ask)
-        miss.vector = vector
-
-        await self.writer.caught_up(timeout / 4, subject.context)
-        async with backends.index.until(deadline):
-            near = await backends.store.search(
-                collection,
-                subject.context,
-                vector,
-                now=time.time(),
-                min_similarity=match.min_similarity,
-                limit=CANDIDATES,
-            )
-        live = [(entry, score, summary) for entry, score in near if (summary := self._usable(plan, entry))]
-        if not live:
-            miss.reason = Reason.NO_CANDIDATE
-            return None
-
-        candidates = [Candidate(entry.question, summary.text, score) for entry, score, summary in live]
-        verdict = await backends.prove(ask, candidates, match, deadline)
-        if verdict.chosen is None:
-            miss.reason = verdict.reason
-            return None
-        entry, score, summary = live[verdict.chosen]
-        return Hit(entry, summary.usage, verdict.reason, min(score, 1))
+        return hit, miss
 
     def remember(self, plan: Plan, subject: Subject, miss: Miss, reply: Json, summary: Summary) -> None:
         snapshot = self._in_force(plan)
         entry = snapshot and entry_for(plan, subject, reply, summary)
         if snapshot and entry and not snapshot.log.kills(entry) and self._memory.keep(entry, summary.usage):
             exact_only = summary.calls_tools or summary.bound_to_wording
-            self.writer.submit(plan.tenant, entry, None if exact_only else miss.vector)
+            self.writer.submit(
+                plan.tenant,
+                entry,
+                None if exact_only else miss.vector,
+                any_task=plan.settings.match.strategy is Strategy.LEARNED,
+            )

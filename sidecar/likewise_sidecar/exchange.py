@@ -14,15 +14,16 @@ from aiohttp import web
 from likewise.dialects.base import MALFORMED, Dialect, Json, Usage
 from likewise.plan import MAX_BODY_BYTES, Plan, Request, footprint, make_plan
 from likewise.policy import Mode
+from likewise.pool import Check
 from likewise.reasons import Reason
 from likewise.recorder import Recorder
 from likewise.snapshot import Snapshot
 from likewise.subject import Subject, examine
 from likewise_sidecar.budget import BUDGET_BYTES, Share
-from likewise_sidecar.cache import Miss
 from likewise_sidecar.flights import Flight
 from likewise_sidecar.memory import Hit
 from likewise_sidecar.relay import Body, Tap, error_response
+from likewise_sidecar.search import Miss
 
 if TYPE_CHECKING:
     from likewise_sidecar.proxy import Proxy
@@ -45,6 +46,7 @@ class Exchange:
         self._body: Body = http.content if http.body_exists else None
         self._flight: Flight | None = None
         self._to_store: tuple[Plan, Subject, Miss] | None = None
+        self._to_check: tuple[Hit, Check] | None = None
         self._unaccounted = False
         self.share = Share(proxy.budget)
         self.forwarded = False
@@ -64,8 +66,9 @@ class Exchange:
             return await self.forward(Reason.SETTLING)
         cache, asked = self._proxy.cache, self._request.directives
         refusal = self._why_not_read(plan)
-        if not refusal and (hit := cache.recall(plan)):
-            return await self._serve(plan, hit)
+        hit = None if refusal else cache.recall(plan)
+        if hit and not (refusal := self._withholds(plan, hit, is_new=False)):
+            return self._serve(plan, hit)
 
         subject = examine(plan) if len(body) < INLINE_BYTES else await asyncio.to_thread(examine, plan)
         if isinstance(subject, Reason):
@@ -79,7 +82,7 @@ class Exchange:
             if flight := self._proxy.flights.get(key):
                 await flight.follow(stream=plan.call.stream)
                 if not self._why_not_read(plan) and (hit := cache.recall(plan)):
-                    return await self._serve(plan, hit)
+                    return await self._settle(plan, subject, hit, Miss.unsearched(Reason.AUDIT, subject))
             elif not asked.no_store:
                 self._flight = Flight(self._proxy.flights, key)
                 return await self._flight.lead(lambda: self._look_up(plan, subject))
@@ -110,18 +113,31 @@ class Exchange:
         trusted = self._proxy.standing.may_hit(self._request.credential, shared=shared, now=time.time())
         return None if trusted else Reason.CREDENTIAL
 
-    async def _look_up(self, plan: Plan, subject: Subject) -> web.StreamResponse:
-        found = await self._proxy.cache.look_up(plan, subject)
-        if refusal := self._why_not_read(plan):
-            found = Miss.unsearched(refusal, subject)
-        if isinstance(found, Hit):
-            return await self._serve(plan, found)
-        self._to_store = plan, subject, found
-        return await self.forward(found.reason)
-
-    async def _serve(self, plan: Plan, hit: Hit) -> web.StreamResponse:
+    def _withholds(self, plan: Plan, hit: Hit, *, is_new: bool) -> Reason | None:
         if plan.settings.mode is Mode.SHADOW:
-            return await self.forward(Reason.SHADOW)
+            self._proxy.counts.shadow.add(hit.usage)
+        if not hit.pool:
+            return Reason.SHADOW if plan.settings.mode is Mode.SHADOW else None
+        if withheld := self._proxy.auditor.withholds(plan, hit, is_new=is_new):
+            self._to_check = hit, withheld[1]
+        return withheld[0] if withheld else None
+
+    async def _look_up(self, plan: Plan, subject: Subject) -> web.StreamResponse:
+        return await self._settle(plan, subject, *await self._proxy.cache.look_up(plan, subject), is_new=True)
+
+    async def _settle(
+        self, plan: Plan, subject: Subject, hit: Hit | None, miss: Miss, *, is_new: bool = False
+    ) -> web.StreamResponse:
+        refusal = self._why_not_read(plan)
+        if hit and not refusal and not (refusal := self._withholds(plan, hit, is_new=is_new)):
+            return self._serve(plan, hit)
+        if miss.guess and not hit:
+            self._to_check = miss.guess, Check.MISS
+        miss.reason = refusal or miss.reason
+        self._to_store = plan, subject, miss
+        return await self.forward(miss.reason)
+
+    def _serve(self, plan: Plan, hit: Hit) -> web.StreamResponse:
         body = plan.dialect.replay(hit.entry.reply, plan.call, random.randbytes(16).hex())
         headers = {
             "Content-Type": "text/event-stream; charset=utf-8" if plan.call.stream else "application/json",
@@ -195,7 +211,12 @@ class Exchange:
         if summary.complete:
             self._proxy.standing.accept(self._request.credential, self._request.began)
         if self._to_store:
-            self._proxy.cache.remember(*self._to_store, reply, summary)
+            plan, subject, miss = self._to_store
+            if self._to_check:
+                self._proxy.auditor.learn(plan, subject, *self._to_check, summary)
+            # `Shadow` must hold just what `Serve` would, or it would promise too many hits.
+            if miss.reason is not Reason.SHADOW:
+                self._proxy.cache.remember(plan, subject, miss, reply, summary)
 
     def _land(self) -> None:
         if self._flight:

@@ -1,27 +1,31 @@
 """The sidecar's line to the control plane. Without a recent word from it, nothing is served."""
 
 import asyncio
+import contextlib
 import logging
 import random
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import grpc
+import msgspec
 
 from likewise.entry import Selector
 from likewise.errors import Unavailable
 from likewise.invalidation import Log
 from likewise.models import VectorSpace
 from likewise.policy import Spec
+from likewise.pool import Observation, Pools
 from likewise.rules import Rules
 from likewise.snapshot import STALE_SECONDS, Endpoint, Snapshot
 from likewise_protos import control_pb2, control_pb2_grpc
 from likewise_protos.channels import open_channel
 
 REPORT_SECONDS = 5
+OBSERVATIONS_PER_REPORT = 30
 log = logging.getLogger(__name__)
 
 
@@ -52,6 +56,8 @@ class ControlLink:
         self._spec = ""
         self._heard_at = 0.0
         self._updated = asyncio.Event()
+        self._to_report = asyncio.Event()
+        self._observations: deque[Observation] = deque(maxlen=2000)
         self.key = b""
         """Kept while cut off, so that a credential rejected meanwhile is still recognised."""
 
@@ -81,6 +87,7 @@ class ControlLink:
                     self._snapshot = self._decode(update.snapshot) if kind == "snapshot" else None
                     if self._snapshot:
                         self._on_snapshot(self._snapshot)
+                    self._to_report.set()
                     self._updated.set()
                     self._updated = asyncio.Event()
                 self._heard_at = time.monotonic()
@@ -94,6 +101,7 @@ class ControlLink:
             generation=message.generation,
             rules=last.rules if last and same else Rules(Spec.model_validate_json(message.spec)),
             log=Log.decode(message.log),
+            pools=Pools.decode(message.pools),
             key=message.key,
             tenant=message.tenant,
             space=VectorSpace(message.space, message.dimension) if message.space else None,
@@ -102,16 +110,27 @@ class ControlLink:
             embedder=Endpoint(message.embedder.address, message.embedder.ca, message.embedder.token),
         )
 
+    def observe(self, observation: Observation) -> None:
+        self._observations.append(observation)
+        self._to_report.set()
+
     async def _reports(self) -> AsyncIterator[control_pb2.Report]:
         while True:
-            updated = self._updated
+            self._to_report.clear()
             news, self._reported = self._outcomes - self._reported, self._outcomes.copy()
-            generation = self._snapshot.generation if self._snapshot else 0
-            yield control_pb2.Report(generation=generation, outcomes=news)
-            try:
-                await asyncio.wait_for(updated.wait(), REPORT_SECONDS)
-            except TimeoutError:
-                continue
+            seen = [
+                self._observations.popleft()
+                for _ in range(min(len(self._observations), OBSERVATIONS_PER_REPORT))
+            ]
+            yield control_pb2.Report(
+                generation=self._snapshot.generation if self._snapshot else 0,
+                outcomes=news,
+                observations=msgspec.json.encode(seen) if seen else b"",
+            )
+            if not self._observations:
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._to_report.wait(), REPORT_SECONDS)
+                await asyncio.sleep(0.05)
 
     async def invalidate(self, selector: Selector, *, only_if_stored: bool = False) -> int | None:
         """Returns once this sidecar obeys the record, with the number of entries removed if that is known."""

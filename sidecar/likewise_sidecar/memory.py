@@ -20,6 +20,9 @@ class Hit(msgspec.Struct, frozen=True):
     usage: Usage
     reason: Reason = Reason.EXACT
     similarity: float | None = None
+    pool: str = ""
+    features: tuple[float, ...] = ()
+    """Of a `Learned` guess that has just been made."""
 
 
 class _Pointer(NamedTuple):
@@ -27,8 +30,16 @@ class _Pointer(NamedTuple):
 
     id: str
     created_at: float
+    reason: Reason
     similarity: float | None
-    proved_under: Settings
+    pool: str
+    proved_under: tuple[Settings, int]
+
+
+def _terms(plan: Plan, pool: str) -> tuple[Settings, int]:
+    """What was proved under other settings, or before its pool last stopped, must be proved again."""
+    known = plan.snapshot.pools.by_id.get(pool)
+    return plan.settings, known.stops if known else 0
 
 
 def _size(held: Hit | _Pointer) -> int:
@@ -44,13 +55,13 @@ class Memory:
     def recall(self, plan: Plan, snapshot: Snapshot, now: float) -> Hit | None:
         held = self._held.get(plan.id)
         if isinstance(held, _Pointer):
-            if held.proved_under is not plan.settings or plan.request.directives.exact_only:
+            if held.proved_under != _terms(plan, held.pool) or plan.request.directives.exact_only:
                 return None
             target = self._held.get(held.id)
             if not isinstance(target, Hit) or target.entry.created_at != held.created_at:
                 return None
-            held = Hit(target.entry, target.usage, Reason.SIMILAR, held.similarity)
-        return held if held and plan.accepts(held.entry, snapshot, now) else None
+            held = Hit(target.entry, target.usage, held.reason, held.similarity, held.pool)
+        return held if held and plan.accepts(held.entry, snapshot, now, bool(held.pool)) else None
 
     def keep(self, entry: Entry, usage: Usage) -> bool:
         """False if a later answer to the same request is held already."""
@@ -66,4 +77,6 @@ class Memory:
         return [held.entry for held in every if isinstance(held, Hit)]
 
     def point(self, plan: Plan, hit: Hit) -> None:
-        self._held[plan.id] = _Pointer(hit.entry.id, hit.entry.created_at, hit.similarity, plan.settings)
+        self._held[plan.id] = _Pointer(
+            hit.entry.id, hit.entry.created_at, hit.reason, hit.similarity, hit.pool, _terms(plan, hit.pool)
+        )

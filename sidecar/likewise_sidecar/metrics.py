@@ -3,12 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import product
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from likewise.dialects.base import Usage
+from likewise.finding import Finding
+from likewise.pool import Check, Pools
 from likewise.reasons import Reason
+from likewise_sidecar.auditor import Auditor
 from likewise_sidecar.backends import Backends
 from likewise_sidecar.link import ControlLink
 from likewise_sidecar.writer import Writer
@@ -31,6 +35,12 @@ class Counts:
     outcomes: Counter[str] = field(default_factory=Counter)
     spent: Tokens = field(default_factory=Tokens)
     saved: Tokens = field(default_factory=Tokens)
+    shadow: Tokens = field(default_factory=Tokens)
+    """What `Shadow` would have saved."""
+    reported_wrong: int = 0
+
+    def accounts(self) -> list[tuple[str, Tokens]]:
+        return [("spent", self.spent), ("saved", self.saved), ("shadow", self.shadow)]
 
 
 @dataclass(eq=False)
@@ -39,6 +49,7 @@ class Metrics(Collector):
     link: ControlLink
     backends: Backends
     writer: Writer
+    auditor: Auditor
 
     def collect(self) -> Iterator[Metric]:
         requests = CounterMetricFamily("likewise_requests", "Requests.", labels=["outcome", "reason"])
@@ -51,7 +62,7 @@ class Metrics(Collector):
             "Replies whose tokens the provider did not report.",
             labels=["account"],
         )
-        for account, tokens in (("spent", self.counts.spent), ("saved", self.counts.saved)):
+        for account, tokens in self.counts.accounts():
             total = CounterMetricFamily(f"likewise_tokens_{account}", f"Tokens {account}.", labels=["type"])
             total.add_metric(["input"], tokens.input)
             total.add_metric(["output"], tokens.output)
@@ -80,3 +91,21 @@ class Metrics(Collector):
             "The policy in force; 0 if none.",
             snapshot.generation if snapshot else 0,
         )
+        yield from self._errors(snapshot.pools if snapshot else Pools())
+
+    def _errors(self, pools: Pools) -> Iterator[Metric]:
+        checks = CounterMetricFamily(
+            "likewise_checks", "Stored answers compared.", labels=["check", "finding"]
+        )
+        for labels in product(Check, Finding):
+            checks.add_metric(labels, self.auditor.findings[labels])
+        rate = GaugeMetricFamily(
+            "likewise_wrong_hit_rate", "Over all replicas; absent if unknown.", labels=["bound"]
+        )
+        for bound, value in zip(("estimate", "low", "high"), pools.total.rate() or (), strict=False):
+            rate.add_metric([bound], value)
+        yield from (checks, rate)
+        yield GaugeMetricFamily(
+            "likewise_pools_stopped", "Pools over their error budget.", len(pools.stopped)
+        )
+        yield CounterMetricFamily("likewise_feedback", "Hits reported as wrong.", self.counts.reported_wrong)

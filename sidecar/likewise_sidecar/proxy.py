@@ -16,6 +16,7 @@ from likewise.errors import Unavailable
 from likewise.plan import Request
 from likewise.policy import Upstream
 from likewise.reasons import Reason
+from likewise_sidecar.auditor import Auditor
 from likewise_sidecar.budget import Budget
 from likewise_sidecar.cache import Cache
 from likewise_sidecar.exchange import Exchange
@@ -30,13 +31,14 @@ log = logging.getLogger(__name__)
 
 class Proxy:
     def __init__(
-        self, link: ControlLink, cache: Cache, counts: Counts, upstreams: Iterable[Upstream]
+        self, link: ControlLink, cache: Cache, auditor: Auditor, counts: Counts, upstreams: Iterable[Upstream]
     ) -> None:
         self._link = link
         self._routes = {upstream.name: upstream for upstream in upstreams}
         self.budget = Budget()
         self._purges: dict[str, asyncio.Task[None]] = {}
         self.cache = cache
+        self.auditor = auditor
         self.counts = counts
         self.relay = Relay()
         self.standing = Standing()

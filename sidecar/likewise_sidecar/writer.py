@@ -28,7 +28,7 @@ class Writer:
         self.written = 0
         self.dropped = 0
 
-    def submit(self, tenant: str, entry: Entry, vector: bytes | Ask | None) -> None:
+    def submit(self, tenant: str, entry: Entry, vector: bytes | Ask | None, *, any_task: bool) -> None:
         """An `Ask` stands for a vector that is still to be made."""
         size = (
             8192
@@ -43,7 +43,9 @@ class Writer:
         self._backlog += size
         tried = asyncio.get_running_loop().create_future()
         self._first_tries[tried] = entry.context
-        task = self._tasks[entry.id] = asyncio.create_task(self._write(tenant, entry, vector, tried))
+        task = self._tasks[entry.id] = asyncio.create_task(
+            self._write(tenant, entry, vector, any_task, tried)
+        )
 
         def finish(_: object) -> None:
             self._backlog -= size
@@ -63,13 +65,18 @@ class Writer:
             tried.set_result(None)
 
     async def _write(
-        self, tenant: str, entry: Entry, vector: bytes | Ask | None, tried: asyncio.Future[None]
+        self,
+        tenant: str,
+        entry: Entry,
+        vector: bytes | Ask | None,
+        any_task: bool,
+        tried: asyncio.Future[None],
     ) -> None:
         give_up_at = min(entry.expires_at, time.time() + GIVE_UP_SECONDS)
         stored = False
         while time.time() < give_up_at:
             if isinstance(vector, Ask):
-                vector = await self._embed(vector)
+                vector = await self._embed(vector, any_task)
             # Without its vector the entry still serves identical requests, so it does not wait for one.
             if not stored or isinstance(vector, bytes):
                 if await self._put(tenant, entry, vector if isinstance(vector, bytes) else None):
@@ -83,10 +90,12 @@ class Writer:
             await asyncio.sleep(RETRY_SECONDS)
         self.dropped += not stored
 
-    async def _embed(self, ask: Ask) -> bytes | Ask | None:
+    async def _embed(self, ask: Ask, any_task: bool) -> bytes | Ask | None:
         try:
             async with self._embedding:
-                vector = await self._backends.vector(ask, asyncio.get_running_loop().time() + ATTEMPT_SECONDS)
+                vector = await self._backends.vector(
+                    ask, asyncio.get_running_loop().time() + ATTEMPT_SECONDS, any_task=any_task
+                )
         except Down:
             return ask
         if isinstance(vector, Reason):

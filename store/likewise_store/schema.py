@@ -82,6 +82,12 @@ def read_point(point: pb.RetrievedPoint | pb.ScoredPoint, now: float) -> Entry |
     return entry if entry.expires_at > now else None
 
 
+def read_vector(point: pb.ScoredPoint) -> list[float]:
+    vector = point.vectors.vectors.vectors.get(VECTOR)
+    # Older servers fill `data`, and newer ones `dense`.
+    return [] if vector is None else (vector.dense.data or vector.data)[:]
+
+
 def within(key: str, bounds: pb.Range) -> pb.Condition:
     return pb.Condition(field=pb.FieldCondition(key=key, range=bounds))
 

@@ -107,6 +107,22 @@ class Store:
     async def search(
         self, collection: str, context: str, vector: bytes, *, now: float, min_similarity: float, limit: int
     ) -> list[tuple[Entry, float]]:
+        found = await self.neighbours(
+            collection, context, vector, now=now, min_similarity=min_similarity, limit=limit
+        )
+        return [(entry, cosine) for entry, cosine, _ in found]
+
+    async def neighbours(
+        self,
+        collection: str,
+        context: str,
+        vector: bytes,
+        *,
+        now: float,
+        min_similarity: float,
+        limit: int,
+        with_vectors: bool = False,
+    ) -> list[tuple[Entry, float, list[float]]]:
         """The nearest live entries of one context with their cosines, best first. Each brings its reply."""
         with _failures(f"search {collection}"):
             request = pb.QueryPoints(
@@ -119,9 +135,15 @@ class Store:
                 limit=limit,
                 with_payload=_PAYLOAD,
             )
+            if with_vectors:
+                request.with_vectors.enable = True
             request.query.nearest.dense.data.extend(schema.floats(vector))
             found = await self._call(self._points.Query, request)
-        return [(entry, point.score) for point in found.result if (entry := schema.read_point(point, now))]
+        return [
+            (entry, point.score, schema.read_vector(point))
+            for point in found.result
+            if (entry := schema.read_point(point, now))
+        ]
 
     async def count(self, collection: str, selector: Selector = (), *, now: float) -> int:
         with _failures(f"count {collection}"):

@@ -67,6 +67,7 @@ class Points(pb.PointsServicer):
             score_threshold=request.score_threshold,
             limit=request.limit,
             with_payload=request.with_payload.enable,
+            with_vectors=request.with_vectors.enable,
         )
         return pb.QueryResponse(result=map(RestToGrpc.convert_scored_point, found.points))
 

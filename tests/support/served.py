@@ -1,5 +1,6 @@
 """A real `likewise serve`, driven as its users drive it."""
 
+import json
 import subprocess
 import sys
 import time
@@ -7,6 +8,7 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
+import grpc
 import httpx
 import openai
 import psutil
@@ -14,6 +16,8 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from likewise_cli.tour import free_ports
+from likewise_protos.cache_pb2 import ReportRequest
+from likewise_protos.cache_pb2_grpc import CacheStub
 
 LIKEWISE = str(Path(sys.executable).with_name("likewise"))
 
@@ -139,6 +143,10 @@ class Served:
         samples = [s for family in families for s in family.samples if s.name == name]
         assert samples, f"{name} is not exported"
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
+
+    def report(self):
+        with grpc.insecure_channel(f"127.0.0.1:{self.grpc_port}") as channel:
+            return json.loads(CacheStub(channel).Report(ReportRequest()).json)
 
     def run(self, *arguments):
         return likewise(*arguments, f"--grpc-port={self.grpc_port}")

@@ -781,7 +781,7 @@ spec:
                 description: What audits and `Shadow` have found of the hits by meaning.
                 properties:
                   high:
-                    description: The upper end of its 95% interval.
+                    description: The upper end of its 95% interval, which allows for every unknown one being wrong.
                     type: string
                   low:
                     description: The lower end of its 95% interval.

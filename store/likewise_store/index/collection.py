@@ -111,11 +111,22 @@ class Collection:
             await asyncio.sleep(_PAUSE)
 
     def search(
-        self, query: edge.Query, must: list[Any], limit: int, threshold: float | None, with_payload: bool
+        self,
+        query: edge.Query,
+        must: list[Any],
+        limit: int,
+        threshold: float | None,
+        with_payload: bool,
+        with_vector: bool,
     ) -> list[edge.ScoredPoint]:
-        def nearest(conditions: list[Any], count: int, payload: bool) -> list[edge.ScoredPoint]:
+        def nearest(conditions: list[Any], count: int, whole: bool) -> list[edge.ScoredPoint]:
             request = edge.SearchRequest(
-                query, count, filter=all_of(conditions), with_payload=payload, score_threshold=threshold
+                query,
+                count,
+                filter=all_of(conditions),
+                with_payload=whole and with_payload,
+                with_vector=whole and with_vector,
+                score_threshold=threshold,
             )
             return self.shard.search(request)
 
@@ -125,8 +136,8 @@ class Collection:
         leaders = nearest(must[:1], wanted, False)
         if not leaders:
             return []
-        found = nearest([edge.HasIdCondition({point.id for point in leaders}), *must], limit, with_payload)
-        return found if len(found) == limit or len(leaders) < wanted else nearest(must, limit, with_payload)
+        found = nearest([edge.HasIdCondition({point.id for point in leaders}), *must], limit, True)
+        return found if len(found) == limit or len(leaders) < wanted else nearest(must, limit, True)
 
     def flush(self) -> None:
         """Lets Edge cut its write-ahead log, and makes the writes so far outlast a power cut."""

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import grpc
 import qdrant_edge as edge
@@ -141,9 +141,18 @@ class Service:
 
     async def _query(self, request: pb.QueryPoints) -> pb.QueryResponse:
         only(
-            request, "collection_name", "query", "using", "filter", "score_threshold", "limit", "with_payload"
+            request,
+            "collection_name",
+            "query",
+            "using",
+            "filter",
+            "score_threshold",
+            "limit",
+            "with_payload",
+            "with_vectors",
         )
         only(request.query, "nearest")
+        only(request.with_vectors, "enable")
         collection = self._catalog.get(request.collection_name)
         vector = translate.dense(request.query.nearest, collection.manifest.vectors.get(request.using))
         found = collection.search(
@@ -152,10 +161,14 @@ class Service:
             translate.limit(request),
             request.score_threshold if request.HasField("score_threshold") else None,
             translate.with_payload(request, False),
+            request.with_vectors.enable,
         )
         response = _filled(pb.QueryResponse(), found)
         for target, point in zip(response.result, found, strict=True):
             target.score = point.score
+            if isinstance(point.vector, dict):
+                for name, values in point.vector.items():
+                    target.vectors.vectors.vectors[name].dense.data.extend(cast("list[float]", values))
         return response
 
     async def _count(self, request: pb.CountPoints) -> pb.CountResponse:

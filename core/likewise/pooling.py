@@ -1,0 +1,72 @@
+"""Folds observations into their pools, and decides when a pool stops and when it resumes."""
+
+import math
+from collections.abc import Iterable
+
+import msgspec
+
+from likewise import learning
+from likewise.finding import Finding
+from likewise.interval import at_most
+from likewise.pool import Check, Learner, Observation, Pool, Pools, Tally
+
+MAX_POOLS_BYTES = 96 * 1024
+MAX_ANSWERS = 128
+# A pool is tested after every check, so stopping asks for much more than the usual 5%.
+_DOUBT_TO_STOP, _DOUBT_TO_RESUME = 0.001, 0.05
+_ALARM = math.log(10_000)
+_NEARLY_SURE = 0.1
+
+
+def observe(pools: Pools, observations: Iterable[Observation]) -> list[Pool]:
+    """Changes `pools`, and returns those that have just stopped."""
+    before = {name: pool.stops for name, pool in pools.by_id.items()}
+    for seen in observations:
+        pool = pools.by_id[seen.origin.id] = pools.by_id.pop(seen.origin.id, Pool(seen.origin))
+        pool.origin = seen.origin
+        if seen.check in (Check.AUDIT, Check.WITHHELD):
+            _count(pools, pool, seen)
+        _weigh(pool, seen)
+        if len(seen.features) == learning.FEATURES and seen.finding is not Finding.UNKNOWN:
+            pool.learner = pool.learner or Learner()
+            learning.teach(pool.learner, seen.features, seen.finding is Finding.RIGHT, seen.weight)
+    room = MAX_POOLS_BYTES
+    # Forgetting a stopped pool would start it again, so those go last.
+    for pool in sorted(reversed(pools.by_id.values()), key=lambda pool: not pool.stopped):
+        if (room := room - len(msgspec.json.encode(pool))) < 0:
+            del pools.by_id[pool.origin.id]
+    return [pool for name, pool in pools.by_id.items() if pool.stops > before.get(name, 0)]
+
+
+def _count(pools: Pools, pool: Pool, seen: Observation) -> None:
+    for tally in (pools.total, pool.tally, pool.run):
+        tally.add(seen.finding)
+    if seen.answer in pool.answers or (seen.answer and len(pool.answers) < MAX_ANSWERS):
+        pool.answers.setdefault(seen.answer, Tally()).add(seen.finding)
+
+
+def _weigh(pool: Pool, seen: Observation) -> None:
+    """What could not be told proves nothing: it neither helps to stop a pool nor to resume one."""
+    budget, run, is_wrong = pool.origin.budget, pool.run, seen.finding is Finding.WRONG
+    if pool.stopped:
+        # Only what has happened since things were last bad can show that they are good.
+        if run.wrong > budget * run.judged:
+            pool.run = Tally()
+        elif at_most(run.wrong, run.judged, budget) <= _DOUBT_TO_RESUME:
+            pool.stopped, pool.run = False, Tally()
+        return
+
+    # After a long good run the rate moves slowly, so a cumulative sum looks for a sudden turn. Misses
+    # that were nearly served take part: they are many more than audits, and go wrong at the same time.
+    expected = budget
+    if seen.check is Check.MISS:
+        risk = learning.risk(pool.learner, seen.features)
+        if risk > _NEARLY_SURE:
+            return
+        expected = max(budget, risk / learning.HEADROOM)
+    feared = min(5 * expected, (1 + expected) / 2)
+    pool.alarm = max(
+        0, pool.alarm + math.log(feared / expected if is_wrong else (1 - feared) / (1 - expected))
+    )
+    if pool.alarm >= _ALARM or 1 - at_most(run.wrong - 1, run.checked, budget) <= _DOUBT_TO_STOP:
+        pool.stopped, pool.stops, pool.run, pool.alarm = True, pool.stops + 1, Tally(), 0

@@ -1,0 +1,114 @@
+"""Decides which hits by meaning go upstream instead, and learns from the answers that come back."""
+
+import asyncio
+import contextlib
+import random
+from collections import Counter
+
+import msgspec
+from cachetools import LRUCache
+
+from likewise import keys
+from likewise.dialects.base import Summary
+from likewise.errors import Unavailable
+from likewise.finding import Finding
+from likewise.matching.compare import canonical
+from likewise.plan import BY_MEANING, Plan
+from likewise.policy import Mode
+from likewise.pool import Check, Observation, Origin
+from likewise.reasons import Reason
+from likewise.subject import Subject
+from likewise_sidecar.backends import Backends
+from likewise_sidecar.link import ControlLink
+from likewise_sidecar.memory import Hit
+
+MAX_COMPARISONS = 32
+FIRST_SPOT_CHECK = 8
+"""An entry is checked when it has drawn this many different prompts, and each time that doubles."""
+SAMPLE_CHARACTERS = 4000
+
+
+class Pair(msgspec.Struct):
+    a: str
+    b: str
+    system: str
+    answer_a: str
+    answer_b: str
+    similarity: float | None
+    finding: Finding
+
+
+class Auditor:
+    def __init__(self, link: ControlLink, backends: Backends) -> None:
+        self._link = link
+        self._backends = backends
+        self._drawn: LRUCache[tuple[str, float], int] = LRUCache(8192)
+        self._comparisons: set[asyncio.Task[None]] = set()
+        self._sampled = 0
+        self.sample: list[Pair] = []
+        self.findings: Counter[tuple[Check, Finding]] = Counter()
+        self.answers: LRUCache[str, str] = LRUCache(1024)
+        """What the hashes in the pools stand for, as far as this sidecar has seen."""
+
+    def withholds(self, plan: Plan, hit: Hit, *, is_new: bool) -> tuple[Reason, Check] | None:
+        """Why a hit by meaning is not served. `is_new` is false for a wording that was proved before."""
+        if plan.settings.mode is Mode.SHADOW:
+            return Reason.SHADOW, Check.WITHHELD
+        if (pool := plan.snapshot.pools.by_id.get(hit.pool)) and pool.stopped:
+            return Reason.OVER_BUDGET, Check.WITHHELD
+        rate = plan.settings.match.audit_rate
+        if not rate or plan.request.directives.only_if_cached:
+            return None
+        if random.random() < rate:
+            return Reason.AUDIT, Check.AUDIT
+        if is_new:
+            key = hit.entry.id, hit.entry.created_at
+            drawn = self._drawn[key] = self._drawn.get(key, 0) + 1
+            if drawn >= FIRST_SPOT_CHECK and drawn.bit_count() == 1:
+                return Reason.AUDIT, Check.SPOT
+        return None
+
+    def learn(self, plan: Plan, subject: Subject, hit: Hit, check: Check, fresh: Summary) -> None:
+        """`fresh` is what the provider answered to a request for which `hit` was found, or guessed."""
+        if not fresh.complete:
+            return
+        stored = plan.dialect.summarize(msgspec.json.decode(hit.entry.reply)).text
+        if fresh.calls_tools or hit.reason is Reason.LEARNED:
+            same = not fresh.calls_tools and canonical(stored) == canonical(fresh.text)
+            finding: Finding | None = Finding.RIGHT if same else Finding.WRONG
+        else:
+            finding = Finding.UNKNOWN if len(self._comparisons) >= MAX_COMPARISONS else None
+
+        async def settle() -> None:
+            found = finding or await self._backends.compare(subject.question, stored, fresh.text)
+            self._report(plan, hit, check, found, stored)
+            if plan.settings.mode is Mode.SHADOW and check is Check.WITHHELD:
+                texts = (hit.entry.question, subject.question, subject.system, stored, fresh.text)
+                a, b, system, answer_a, answer_b = (text[:SAMPLE_CHARACTERS] for text in texts)
+                pair = Pair(a, b, system, answer_a, answer_b, hit.similarity, found)
+                self._keep(pair, plan.snapshot.rules.spec.shadow_sample)
+            if found is Finding.WRONG and check in (Check.AUDIT, Check.SPOT):
+                # The entry is still right for its own request.
+                with contextlib.suppress(Unavailable):
+                    await self._link.invalidate((*keys.selector(b"", entry=hit.entry.id), BY_MEANING))
+
+        self._comparisons.add(task := asyncio.create_task(settle()))
+        task.add_done_callback(self._comparisons.discard)
+
+    def _report(self, plan: Plan, hit: Hit, check: Check, finding: Finding, stored: str) -> None:
+        match, answer = plan.settings.match, ""
+        if hit.reason is Reason.LEARNED and check is not Check.MISS:
+            answer = keys.digest(plan.snapshot.key, "answer", canonical(stored))[:10]
+            self.answers[answer] = stored.strip()[:80]
+        origin = Origin(hit.pool, plan.tenant, plan.settings.rule, plan.call.model[:100], match.error_budget)
+        weight = min(1 / match.audit_rate, 1000) if check is Check.AUDIT else 1
+        self.findings[check, finding] += 1
+        self._link.observe(Observation(origin, check, finding, hit.features, weight, answer))
+
+    def _keep(self, pair: Pair, size: int) -> None:
+        """Reservoir sampling: every pair so far is as likely to be kept."""
+        self._sampled += 1
+        if len(self.sample) < size:
+            self.sample.append(pair)
+        elif (slot := random.randrange(self._sampled)) < size:
+            self.sample[slot] = pair

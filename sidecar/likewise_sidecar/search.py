@@ -1,0 +1,139 @@
+"""One lookup in the index: by id, then by what `Learned` guesses, then by what can be proved."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from likewise.dialects.base import Summary
+from likewise.entry import Entry
+from likewise.matching.compare import canonical
+from likewise.matching.matcher import Ask, Candidate
+from likewise.plan import Plan
+from likewise.policy import Strategy
+from likewise.reasons import Reason
+from likewise.screening import screen
+from likewise.subject import Subject
+from likewise_sidecar.backends import Backends
+from likewise_sidecar.memory import Hit
+from likewise_sidecar.writer import Writer
+
+CANDIDATES = 8
+
+
+class Miss(msgspec.Struct):
+    reason: Reason
+    vector: bytes | Ask | None
+    """For the entry that the upstream's reply will make. An `Ask` is still to be embedded."""
+    guess: Hit | None = None
+    """What `Learned` would have served, had it been sure."""
+
+    @classmethod
+    def unsearched(cls, reason: Reason, subject: Subject) -> "Miss":
+        return cls(reason, subject.ask if isinstance(subject.ask, Ask) else None)
+
+
+class _Near(NamedTuple):
+    entry: Entry
+    summary: Summary
+    similarity: float
+    vector: Sequence[float]
+
+
+class Search:
+    def __init__(
+        self, backends: Backends, plan: Plan, subject: Subject, accepts: Callable[[Entry, bool], bool]
+    ) -> None:
+        """`accepts` is told whether the entry is wanted for another wording."""
+        self._backends = backends
+        self._plan = plan
+        self._subject = subject
+        self._accepts = accepts
+        self._deadline = asyncio.get_running_loop().time() + plan.snapshot.rules.lookup_timeout
+        self.miss = Miss.unsearched(Reason.EMBEDDER_DOWN, subject)
+        """How far the search came."""
+
+    async def run(self, writer: Writer) -> Hit | Reason:
+        backends, plan, ask = self._backends, self._plan, self._subject.ask
+        collection, learns = (
+            plan.snapshot.collections[plan.tenant],
+            plan.settings.match.strategy is Strategy.LEARNED,
+        )
+        backends.index.check()
+        async with backends.index.until(self._deadline):
+            entry = await backends.store.get(collection, plan.id, time.time())
+        if entry and (summary := self._usable(entry, by_meaning=False)):
+            return Hit(entry, summary.usage)
+        if isinstance(ask, Reason):
+            return ask
+        vector = await backends.vector(ask, self._deadline, any_task=learns)
+        if isinstance(vector, Reason):
+            self.miss.vector = None
+            return vector
+        self.miss.vector = vector
+
+        await writer.caught_up(plan.snapshot.rules.lookup_timeout / 4, self._subject.context)
+        near = await self._nearest(collection, vector, learns)
+        if not near:
+            return Reason.NO_CANDIDATE
+        if learns:
+            if hit := self._guess(vector, near):
+                return hit
+            async with backends.embedder.until(self._deadline):
+                refusal = Reason.LITERAL_TASK if self._subject.literal else await backends.matcher.admits(ask)
+            if refusal:
+                return Reason.UNSURE
+        candidates = [Candidate(each.entry.question, each.summary.text, each.similarity) for each in near]
+        verdict = await backends.prove(ask, candidates[:CANDIDATES], plan.settings.match, self._deadline)
+        if verdict.chosen is None:
+            return Reason.UNSURE if self.miss.guess else verdict.reason
+        return self._hit(near[verdict.chosen], Reason.SIMILAR)
+
+    async def _nearest(self, collection: str, vector: bytes, learns: bool) -> list[_Near]:
+        # numpy comes with it, which the sidecar's start must not wait for.
+        from likewise.learning import NEIGHBOURS
+
+        async with self._backends.index.until(self._deadline):
+            found = await self._backends.store.neighbours(
+                collection,
+                self._subject.context,
+                vector,
+                now=time.time(),
+                min_similarity=self._plan.settings.match.min_similarity,
+                limit=NEIGHBOURS if learns else CANDIDATES,
+                with_vectors=learns,
+            )
+        return [
+            _Near(entry, summary, cosine, stored)
+            for entry, cosine, stored in found
+            if (summary := self._usable(entry, by_meaning=True))
+        ]
+
+    def _usable(self, entry: Entry, *, by_meaning: bool) -> Summary | None:
+        """The index also holds what an earlier, looser policy let in."""
+        bypass = self._plan.snapshot.rules.spec.bypass
+        if not self._accepts(entry, by_meaning) or screen(entry.question, entry.question, bypass):
+            return None
+        summary = self._plan.dialect.summarize(msgspec.json.decode(entry.reply))
+        return None if summary.calls_tools and bypass.tool_calls else summary
+
+    def _guess(self, vector: bytes, near: list[_Near]) -> Hit | None:
+        from likewise import learning
+
+        neighbours = [learning.Neighbour(n.entry.question, canonical(n.summary.text), n.vector) for n in near]
+        guess = learning.guess(self._subject.question, vector, neighbours)
+        match, pool = self._plan.settings.match, self._plan.snapshot.pools.by_id.get(self._subject.pool)
+        if guess is None or learning.is_among(neighbours[guess.chosen].answer, match.never_learned):
+            return None
+        hit = self._hit(near[guess.chosen], Reason.LEARNED, guess.features)
+        if pool and learning.is_sure(pool.learner, guess.features, match.error_budget):
+            return hit
+        self.miss.guess = hit
+        return None
+
+    def _hit(self, near: _Near, reason: Reason, features: tuple[float, ...] = ()) -> Hit:
+        return Hit(
+            near.entry, near.summary.usage, reason, min(near.similarity, 1), self._subject.pool, features
+        )
