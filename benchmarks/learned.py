@@ -1,8 +1,8 @@
-"""Streams labelled texts through `likewise serve` under `Learned`, from a cold start, with the label as the answer.
+"""Streams labelled texts through `likewise serve` under `Learned`, with the label as the answer.
 
     python -m benchmarks.learned CLASSES.jsonl --seeds 1 2 3 4 5 [--change-at 6000]
 
-Each row has `text` and `label`. Each shuffle has a pool and entries of its own.
+Each row has `text` and `label`. Each shuffle starts cold, with a pool and entries of its own.
 """
 
 import argparse

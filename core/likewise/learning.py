@@ -18,7 +18,7 @@ from likewise.pool import Learner
 NEIGHBOURS = 32
 FEATURES = 8
 HEADROOM = 0.65
-"""The share of the budget that is aimed at. Served guesses are seldom checked, so their risk is underrated."""
+"""The share of the budget aimed at. Served guesses are seldom checked, so their risk is underrated."""
 
 _SPELLING_SHARE, _KERNEL_WIDTH, _NOISE = 0.25, 0.5, 0.3
 _FIRST_BATCH, _BATCH = 200, 50

@@ -32,7 +32,7 @@ def observe(pools: Pools, observations: Iterable[Observation]) -> list[Pool]:
             learning.teach(pool.learner, seen.features, seen.finding is Finding.RIGHT, seen.weight)
     room = MAX_POOLS_BYTES
     # Forgetting a stopped pool would start it again, so those go last.
-    for pool in sorted(reversed(pools.by_id.values()), key=lambda pool: not pool.stopped):
+    for pool in sorted(pools.by_id.values(), key=lambda pool: pool.stopped)[::-1]:
         if (room := room - len(msgspec.json.encode(pool))) < 0:
             del pools.by_id[pool.origin.id]
     return [pool for name, pool in pools.by_id.items() if pool.stops > before.get(name, 0)]
