@@ -74,6 +74,8 @@ embedder:
   # Empty means the default. Otherwise a name that the image was built with, or a model on modelVolume.
   model: ""
   verifier: ""
+  # More entailment models, which policies can name in `verifiers`. They must be on modelVolume.
+  extraVerifiers: []
   # A volume source that replaces the image's /models, such as {persistentVolumeClaim: {claimName: models}}.
   modelVolume: {}
   # With autoscaling, the fewest.

@@ -18,6 +18,9 @@ def embedder(
         ),
     ] = DEFAULT_EMBEDDER,
     verifier: Annotated[str, typer.Option(help="The entailment model, named likewise.")] = DEFAULT_VERIFIER,
+    extra_verifier: Annotated[
+        list[str] | None, typer.Option(help="Another entailment model that policies may name. Repeatable.")
+    ] = None,
     listen: Annotated[str, typer.Option(help="The gRPC address: HOST:PORT or unix:PATH.")] = "127.0.0.1:8790",
     device: Annotated[
         Literal["auto", "cpu", "cuda"], typer.Option(help="With auto, CUDA is used when there is a GPU.")
@@ -48,7 +51,8 @@ def embedder(
     from likewise_protos.certificate import Certificate
 
     if prepare:
-        server.prepare(model, verifier, device)
+        server.prepare(model, verifier, extra_verifier or (), device)
         return
     access = Access(token and token.strip(), Certificate(tls_cert, tls_key) if tls_cert and tls_key else None)
-    server.run(model, verifier, device, listen, (http_host, http_port) if http_port else None, access)
+    http = (http_host, http_port) if http_port else None
+    server.run(model, verifier, extra_verifier or (), device, listen, http, access)

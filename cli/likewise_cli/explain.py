@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from likewise.errors import ConfigError
 from likewise.models import DEFAULT_EMBEDDER, DEFAULT_VERIFIER
 from likewise_cli import options
 from likewise_cli.terminal import harmless
@@ -17,6 +18,7 @@ def explain(
         str, typer.Option(help="The stored answer, which can show that the task is literal.")
     ] = "",
     policy: options.PolicyFile = None,
+    rule: Annotated[str | None, typer.Option(help="A rule of the policy that covers both.")] = None,
     model: options.EmbeddingModel = DEFAULT_EMBEDDER,
     verifier: options.VerifierModel = DEFAULT_VERIFIER,
 ) -> None:
@@ -29,16 +31,28 @@ def explain(
 
     from likewise.matching.matcher import Step
     from likewise.policy import Bypass, Match
+    from likewise.reasons import Reason
+    from likewise.rules import Rules
     from likewise.trial import Trial
+    from likewise_cli.verifiers import opened
     from likewise_control.policy_file import load_policy
     from likewise_embedder.local import LocalModels
 
     spec = load_policy(policy).spec if policy else None
-    trial = Trial(
-        LocalModels(model, verifier), spec.match if spec else Match(), spec.bypass if spec else Bypass()
-    )
+    match = spec.match if spec else Match()
+    if rule is not None:
+        rules = {each.name: each for each in spec.rules} if spec else {}
+        if spec is None or rule not in rules:
+            raise ConfigError(f"--rule needs a --policy with that rule; found: {', '.join(rules) or 'none'}")
+        match = Rules(spec).override(rules[rule]).match
     steps: list[Step] = []
-    reason = asyncio.run(trial.decide(stored, asked, system=system, answer=answer, steps=steps))
+
+    async def decide() -> Reason:
+        async with opened(spec) as verifiers:
+            trial = Trial(LocalModels(model, verifier), match, spec.bypass if spec else Bypass(), verifiers)
+            return await trial.decide(stored, asked, system=system, answer=answer, steps=steps)
+
+    reason = asyncio.run(decide())
 
     table = Table("Step", "Result", "Detail", box=None, pad_edge=False)
     for step in steps:

@@ -81,10 +81,11 @@ class Machine:
                 index=Endpoint(index, token=os.environ.get("LIKEWISE_QDRANT_API_KEY", "").strip()),
                 embedder=Endpoint(embedder, token=os.environ.get("LIKEWISE_EMBEDDER_TOKEN", "").strip()),
             )
+            extras = [f"--extra-verifier={name}" for name in policy.spec.verifier_models]
             keep(
                 Part(
                     "embedder",
-                    lambda: ["--listen", embedder, *self.embedder_arguments],
+                    lambda: ["--listen", embedder, *self.embedder_arguments, *extras],
                     lambda: _healthy(embedder),
                 ).run()
             )

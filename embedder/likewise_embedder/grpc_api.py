@@ -64,10 +64,16 @@ class _Embedder(embedder_pb2_grpc.EmbedderServicer):
         await self._admit(context, count)
         if len(request.hypotheses) != count:
             await context.abort(grpc.StatusCode.INVALID_ARGUMENT, "Send one hypothesis for each premise.")
-        work = self._service.entail(request.premises[:], request.hypotheses[:], bulk=count > _LOOKUP_ITEMS)
+        if request.verifier not in self._service.verifiers:
+            return pb.EntailResponse()
+        work = self._service.entail(
+            request.premises[:], request.hypotheses[:], bulk=count > _LOOKUP_ITEMS, verifier=request.verifier
+        )
         results = await _answer(context, work)
         return pb.EntailResponse(
-            probabilities=results.values[:, 0].tolist(), too_long=results.too_long.nonzero()[0].tolist()
+            probabilities=results.values[:, 0].tolist(),
+            verifier=request.verifier,
+            too_long=results.too_long.nonzero()[0].tolist(),
         )
 
     async def EmbedStream(self, request_iterator: object, context: Context) -> None:  # type: ignore[override]

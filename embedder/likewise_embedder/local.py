@@ -26,10 +26,12 @@ class LocalModels:
         return None if results.too_long[0] else results.values.tobytes()
 
     async def entail(self, pairs: Sequence[tuple[str, str]]) -> list[float | None]:
-        results = await _compute(self._verifier, pairs)
-        return [
-            None if long else p for long, [p] in zip(results.too_long, results.values.tolist(), strict=True)
-        ]
+        return await entail(self._verifier, pairs)
+
+
+async def entail(verifier: Engine, pairs: Sequence[tuple[str, str]]) -> list[float | None]:
+    results = await _compute(verifier, pairs)
+    return [None if long else p for long, [p] in zip(results.too_long, results.values.tolist(), strict=True)]
 
 
 async def _compute(engine: Engine, items: Sequence[Item]) -> Results:

@@ -5,11 +5,12 @@ import gc
 import logging
 import os
 import signal
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 
 import uvloop
 
-from likewise_embedder import cache, cuda, grpc_api
+from likewise_embedder import cache, cpu, cuda, grpc_api
 from likewise_embedder.access import Access
 from likewise_embedder.local import load_both
 from likewise_embedder.service import Device, Service
@@ -18,21 +19,29 @@ _log = logging.getLogger(__name__)
 _STOP_SIGNALS = signal.SIGTERM, signal.SIGINT
 
 
-def prepare(model: str, verifier: str, device: Device) -> None:
+def prepare(model: str, verifier: str, extras: Sequence[str], device: Device) -> None:
     """Images are built without a GPU, so the GPU's graphs are left out only on request."""
-    for engine in load_both(model, verifier):
+    for engine in (*load_both(model, verifier), *(cpu.load(name, "verifier") for name in extras)):
         if device != "cpu":
             cuda.build_graphs(engine.card)
     print(f"The models' graphs are in {cache.root()}.")
 
 
 def run(
-    model: str, verifier: str, device: Device, listen: str, http: tuple[str, int] | None, access: Access
+    model: str,
+    verifier: str,
+    extras: Sequence[str],
+    device: Device,
+    listen: str,
+    http: tuple[str, int] | None,
+    access: Access,
 ) -> None:
     # A download cannot be interrupted, and nothing that is unfinished is ever used.
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: os._exit(0))
-    service = Service(*load_both(model, verifier), device)
+    embedder, default = load_both(model, verifier)
+    named = {name: cpu.load(name, "verifier") for name in {*extras} - {verifier}}
+    service = Service(embedder, default, device, {**named, verifier: default})
     gc.freeze()
     uvloop.run(_serve(service, listen, http, access))
 

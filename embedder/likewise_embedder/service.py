@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from operator import add
 from typing import Literal
@@ -39,8 +39,11 @@ def _runner(engine: Engine, device: Device, bulk: bool) -> Runner:
 
 
 class Service:
-    def __init__(self, embedder: Engine, verifier: Engine, device: Device) -> None:
+    def __init__(
+        self, embedder: Engine, verifier: Engine, device: Device, named: Mapping[str, Engine]
+    ) -> None:
         self.embedder, self.verifier = embedder, verifier
+        self.verifiers = {**named, "": verifier}
         self.broken = asyncio.Event()
         """Set when a model keeps failing. A fault on a GPU lasts until the process ends."""
         if device == "cuda" or (device == "auto" and driver.gpu_present()):
@@ -56,20 +59,24 @@ class Service:
     def _open(self, device: Device) -> None:
         tokenizers.set_max_threads(min(cpu.usable_cores(), 4) if device == "cuda" else 1)
         self.device = device
-        self._lanes: dict[tuple[str, bool], Lane] = {}
-        for engine in (self.embedder, self.verifier):
+        self._lanes: dict[tuple[Engine, bool], Lane] = {}
+        for engine in dict.fromkeys((self.embedder, *self.verifiers.values())):
             for bulk in (False, True):
                 make_runner = partial(_runner, engine, device, bulk)
                 role = engine.card.role
-                self._lanes[role, bulk] = Lane(engine, _limits(device, role, bulk), make_runner, self.broken)
+                self._lanes[engine, bulk] = Lane(
+                    engine, _limits(device, role, bulk), make_runner, self.broken
+                )
 
     async def embed(self, texts: Sequence[str], *, bulk: bool, prefix: str | None = None) -> Results:
         texts = self.embedder.prefixed(texts, prefix)
-        return await self._lanes["embedder", bulk].compute(texts, list(map(len, texts)))
+        return await self._lanes[self.embedder, bulk].compute(texts, list(map(len, texts)))
 
-    async def entail(self, premises: Sequence[str], hypotheses: Sequence[str], *, bulk: bool) -> Results:
+    async def entail(
+        self, premises: Sequence[str], hypotheses: Sequence[str], *, bulk: bool, verifier: str = ""
+    ) -> Results:
         characters = list(map(add, map(len, premises), map(len, hypotheses)))
-        return await self._lanes["verifier", bulk].compute(
+        return await self._lanes[self.verifiers[verifier], bulk].compute(
             list(zip(premises, hypotheses, strict=True)), characters
         )
 

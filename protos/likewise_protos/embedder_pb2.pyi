@@ -123,6 +123,9 @@ class EntailRequest(_message.Message):
 
     PREMISES_FIELD_NUMBER: _builtins.int
     HYPOTHESES_FIELD_NUMBER: _builtins.int
+    VERIFIER_FIELD_NUMBER: _builtins.int
+    verifier: _builtins.str
+    """A model that was given with --verifier or --extra-verifier. Empty means the former."""
     @_builtins.property
     def premises(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Two lists of one length."""
@@ -134,10 +137,11 @@ class EntailRequest(_message.Message):
         *,
         premises: _abc.Iterable[_builtins.str] | None = ...,
         hypotheses: _abc.Iterable[_builtins.str] | None = ...,
+        verifier: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hypotheses", b"hypotheses", "premises", b"premises"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hypotheses", b"hypotheses", "premises", b"premises", "verifier", b"verifier"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -149,6 +153,9 @@ class EntailResponse(_message.Message):
 
     PROBABILITIES_FIELD_NUMBER: _builtins.int
     TOO_LONG_FIELD_NUMBER: _builtins.int
+    VERIFIER_FIELD_NUMBER: _builtins.int
+    verifier: _builtins.str
+    """The request's verifier. If the embedder has no such model, the whole response is empty."""
     @_builtins.property
     def probabilities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """That each premise entails its hypothesis."""
@@ -162,10 +169,11 @@ class EntailResponse(_message.Message):
         *,
         probabilities: _abc.Iterable[_builtins.float] | None = ...,
         too_long: _abc.Iterable[_builtins.int] | None = ...,
+        verifier: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["probabilities", b"probabilities", "too_long", b"too_long"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["probabilities", b"probabilities", "too_long", b"too_long", "verifier", b"verifier"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

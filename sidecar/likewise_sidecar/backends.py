@@ -13,7 +13,7 @@ from likewise.errors import Unavailable
 from likewise.finding import Finding
 from likewise.matching.compare import compare
 from likewise.matching.matcher import Ask, Candidate, Matcher, Verdict
-from likewise.matching.replacement import Verifiers, language_identifier
+from likewise.matching.replacement import Verifiers
 from likewise.matching.wording import search_text
 from likewise.policy import Judge, Match, seconds
 from likewise.reasons import Reason
@@ -109,7 +109,6 @@ class Backends:
         self._judge: Judge | None = None
         self._lookup_judge: JudgeClient | None = None
         self._audit_judge: JudgeClient | None = None
-        self._tells_languages = False
 
     def adopt(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
@@ -129,9 +128,6 @@ class Backends:
                     judge = self._judge = spec.judge
                     self._lookup_judge = judge and JudgeClient(session, judge, seconds(judge.timeout))
                     self._audit_judge = judge and JudgeClient(session, judge, COMPARE_SECONDS - 1)
-                if spec.verifiers and not self._tells_languages:
-                    await asyncio.to_thread(language_identifier)
-                    self._tells_languages = True
                 if connected == (connected := (index.address, index.ca, embedder)):
                     continue
                 outdated = clients.pop_all()
@@ -176,7 +172,7 @@ class Backends:
         self, ask: Ask, candidates: Sequence[Candidate], match: Match, deadline: float
     ) -> Verdict:
         spec = self._snapshot.rules.spec if self._snapshot else None
-        if spec and spec.verifiers and not (self._tells_languages and spec.judge == self._judge):
+        if spec and spec.verifiers and spec.judge != self._judge:
             return Verdict(Reason.VERIFIER_DOWN)  # The policy has only just changed.
         async with self.embedder.until(deadline) as timer:
             judge = self._lookup_judge and _OnItsOwnTime(self._lookup_judge, timer)

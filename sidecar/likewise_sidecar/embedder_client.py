@@ -1,6 +1,7 @@
 """The two models over gRPC. Concurrent lookups share messages, and messages are spread over replicas."""
 
 import asyncio
+import logging
 import re
 import time
 from collections import deque
@@ -44,6 +45,7 @@ _OPTIONS = [
     ("grpc.http2.max_pings_without_data", 0),
     ("grpc.keepalive_permit_without_calls", 1),
 ]
+log = logging.getLogger(__name__)
 
 
 class EmbedderClient:
@@ -60,7 +62,8 @@ class EmbedderClient:
         self._embedding = _Streams(partial(stub.EmbedStream, metadata=metadata))
         self._entailing = _Streams(partial(stub.EntailStream, metadata=metadata))
         self._texts = _Joiner(self._embed)
-        self._pairs = _Joiner(self._entail)
+        self._pairs: dict[str, _Joiner[tuple[str, str], float | None]] = {}
+        self._lacking: set[str] = set()
 
     async def embed(self, text: str) -> bytes | None:
         if not _sendable(text):
@@ -71,13 +74,19 @@ class EmbedderClient:
         return vector
 
     async def entail(self, pairs: Sequence[tuple[str, str]]) -> list[float | None]:
-        sendable = {index: pair for index, pair in enumerate(pairs) if all(map(_sendable, pair))}
-        answers = await self._pairs.ask(list(sendable.values())) if sendable else []
-        return list(map(dict(zip(sendable, answers, strict=True)).get, range(len(pairs))))
+        return await self._scores("", pairs)
 
     async def entail_with(self, verifier: str, pairs: Sequence[tuple[str, str]]) -> list[float | None] | None:
         """None if the embedder was not started with that model."""
-        return None
+        scores = await self._scores(verifier, pairs)
+        return None if verifier in self._lacking and not any(scores) else scores
+
+    async def _scores(self, verifier: str, pairs: Sequence[tuple[str, str]]) -> list[float | None]:
+        if verifier not in self._pairs:
+            self._pairs[verifier] = _Joiner(partial(self._entail, verifier))
+        sendable = {index: pair for index, pair in enumerate(pairs) if all(map(_sendable, pair))}
+        answers = await self._pairs[verifier].ask(list(sendable.values())) if sendable else []
+        return list(map(dict(zip(sendable, answers, strict=True)).get, range(len(pairs))))
 
     async def close(self) -> None:
         await self._channel.close()
@@ -91,9 +100,20 @@ class EmbedderClient:
             for index, start in enumerate(range(0, len(vectors), size))
         ]
 
-    async def _entail(self, pairs: list[tuple[str, str]]) -> list[float | None]:
+    async def _entail(self, verifier: str, pairs: list[tuple[str, str]]) -> list[float | None]:
         premises, hypotheses = zip(*pairs, strict=True)
-        reply = await self._entailing.call(EntailRequest(premises=premises, hypotheses=hypotheses))
+        reply = await self._entailing.call(
+            EntailRequest(premises=premises, hypotheses=hypotheses, verifier=verifier)
+        )
+        if reply.verifier != verifier:
+            if verifier not in self._lacking:
+                self._lacking.add(verifier)
+                log.warning(
+                    "The policy names the verifier %r, which the embedder lacks, so it proves no rewording. "
+                    "Restart `likewise serve`, or add it to the chart's embedder.extraVerifiers.",
+                    verifier,
+                )
+            return [None] * len(pairs)
         too_long = set(reply.too_long)
         return [None if index in too_long else value for index, value in enumerate(reply.probabilities)]
 

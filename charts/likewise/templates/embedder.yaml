@@ -52,6 +52,9 @@ spec:
             - {{ printf "--%s=%s" $option $value | quote }}
             {{- end }}
             {{- end }}
+            {{- range $embedder.extraVerifiers }}
+            - {{ printf "--extra-verifier=%s" . | quote }}
+            {{- end }}
           env:
             {{- include "likewise.credential" (list . "LIKEWISE_EMBEDDER_TOKEN" "embedder-token") | nindent 12 }}
             {{- range $embedder.env }}

@@ -2,8 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from typing import Any, Protocol
+from typing import Protocol
 
 from likewise.matching.wording import CHINESE, ENGLISH, VIETNAMESE, Wording
 from likewise.policy import Match, Verifier
@@ -11,7 +10,7 @@ from likewise.reasons import Reason
 
 _ANY = "*"
 _CODES: dict[str | None, str] = {ENGLISH: "en", CHINESE: "zh", VIETNAMESE: "vi"}
-_PLAUSIBLE = 0.1
+_RENAMED = {"iw": "he", "jw": "jv"}
 
 _TASK = (
     "Two people sent the messages `first` and `second` to the same assistant. "
@@ -71,11 +70,13 @@ class Verifiers:
 
     def choose(self, a: Wording, b: Wording) -> Replacement | None:
         """None leaves the pair to the built-in checks, which refuse two different languages."""
-        if not self.listed or not (shared := _languages(a) & _languages(b)):
+        if not self.listed:
             return None
-        # In doubt, every language that the pair may be in must lead to the same verifier.
-        named = {self._naming(code) for code in shared}
-        verifier = (named.pop() if len(named) == 1 else None) or self._naming(_ANY)
+        (language, sure), (other, also_sure) = _language(a), _language(b)
+        if language != other:
+            return None
+        named = self._naming(language.partition("-")[0]) if sure and also_sure else None
+        verifier = named or self._naming(_ANY)
         if verifier and verifier.model:
             return _ByModel(verifier.model, self.models)
         return _ByJudge(self.judge) if verifier and verifier.judge and self.judge else None
@@ -84,19 +85,16 @@ class Verifiers:
         return next((verifier for verifier in self.listed if code in verifier.languages), None)
 
 
-@cache
-def language_identifier() -> Any:
-    """Slow the first time, so a server calls it ahead of its lookups."""
-    from py3langid import langid
+def _language(wording: Wording) -> tuple[str, bool]:
+    """The likeliest language, with its script where that varies, and whether it is beyond doubt."""
+    if known := _CODES.get(wording.language):
+        return known, True
+    import pycld2
 
-    return langid.LanguageIdentifier.from_model_file(langid.MODEL_FILE, norm_probs=True)
-
-
-def _languages(wording: Wording) -> frozenset[str]:
-    known = _CODES.get(wording.language)
-    return frozenset([known]) if known else _plausible(wording.text)
-
-
-@lru_cache(maxsize=2048)
-def _plausible(text: str) -> frozenset[str]:
-    return frozenset(code for code, chance in language_identifier().rank(text) if chance >= _PLAUSIBLE)
+    # The library rejects control characters.
+    text = "".join(filter(str.isprintable, wording.text))
+    careful, guess = (
+        pycld2.detect(text, isPlainText=True, bestEffort=eager)[2][0][1] for eager in (False, True)
+    )
+    # It also takes a borrowed word or two for English, which the matcher would have recognised.
+    return _RENAMED.get(guess, guess), careful == guess and guess not in ("un", "en")

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
-from likewise.policy import Model, Policy, Upstream
+from likewise.policy import JUDGE_KEY_VARIABLE, Model, Policy, Upstream
 from likewise_operator.injection.egress import Egress
 from likewise_operator.injection.environment import Json, escaped, listed
 from likewise_operator.injection.ports import Ports
@@ -68,6 +68,15 @@ def token_volume(name: str) -> Json:
     return {"name": name, "projected": {"sources": [{"serviceAccountToken": token}]}}
 
 
+def _judge_key(policy: Policy) -> list[Json]:
+    """Optional, because a missing Secret must cost hits and not keep the app from starting."""
+    secret = policy.spec.judge and policy.spec.judge.api_key_secret
+    if not secret:
+        return []
+    reference = {"name": secret.name, "key": secret.key, "optional": True}
+    return [{"name": JUDGE_KEY_VARIABLE, "valueFrom": {"secretKeyRef": reference}}]
+
+
 def build(
     name: str, spec: Json, policy: Policy, config: SidecarConfig, ports: Ports, egress: Egress, volume: str
 ) -> Json:
@@ -103,7 +112,11 @@ def build(
         "imagePullPolicy": config.image_pull_policy,
         "restartPolicy": "Always",
         "args": ["sidecar", *(str(part) for flag in flags for part in flag)],
-        "env": [*([{"name": "LIKEWISE_CA", "value": config.ca}] if config.ca else []), *egress.env],
+        "env": [
+            *([{"name": "LIKEWISE_CA", "value": config.ca}] if config.ca else []),
+            *egress.env,
+            *_judge_key(policy),
+        ],
         "ports": [{"name": "likewise-admin", "containerPort": ports.admin, "protocol": "TCP"}],
         "resources": config.model_dump()["resources"],
         "securityContext": security,

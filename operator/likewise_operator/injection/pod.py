@@ -129,8 +129,9 @@ def _fit(
 
     callers = _rehearse(apps, routes)
     leader = max(callers or apps, key=lambda app: _likelihood(app, spec), default=Environment({"name": ""}))
+    hosts = (*routes.upstreams, policy.spec.judge)
     way_out = egress.way_out(
-        leader, tls=any(each.url.lower().startswith("https:") for each in routes.upstreams)
+        leader, tls=any(each and each.url.lower().startswith("https:") for each in hosts)
     )
     # After the mesh, which is then stopped later, and after whatever prepares the CA.
     position = len(list(takewhile(lambda each: _MESH.fullmatch(each["name"]), inits)))
