@@ -25,6 +25,7 @@ from likewise_cli.evaluation.remembering import Remembering
 from likewise_cli.evaluation.report import Report
 from likewise_cli.evaluation.results import Results, advise
 from likewise_embedder.local import LocalModels
+from tests.support.provider import completion, replying
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "pairs.csv"
 UPSTREAMS = "upstreams: [{name: llm, url: 'http://127.0.0.1:1/v1'}]\n"
@@ -254,3 +255,25 @@ def test_the_page_never_overwrites_the_input(tmp_path):
     (file := tmp_path / "pairs.csv").write_bytes(saved())
     assert run(file, "--html", file).returncode == 2
     assert file.read_bytes() == saved()
+
+
+def test_a_rule_is_measured_with_its_own_match(tmp_path):
+    policy = tmp_path / "policy.yaml"
+    policy.write_text(UPSTREAMS + "rules: [{name: legal, when: {model: m}, match: {minSimilarity: 0.97}}]")
+    report = json.loads(run(EXAMPLE, "--json", "--policy", policy, "--rule", "legal").stdout)
+    assert report["current"]["min_similarity"] == report["advice"]["match"]["minSimilarity"] == 0.97
+    assert "there are: legal" in run(EXAMPLE, "--policy", policy, "--rule", "sales").stderr
+
+
+async def test_a_judge_is_asked_once_a_pair_and_its_failures_are_reported(models, provider):
+    async def agree(request):
+        instructions = json.loads(provider.calls[-1].body)["messages"][0]["content"]
+        return await replying(completion(re.search(r"(\d+): They ask exactly", instructions)[1]))(request)
+
+    provider.script += [agree, replying({}, status=500)]
+    judge = f"judge: {{url: '{provider.url}', model: m, timeout: 20s}}\n"
+    policy = spec(judge + "verifiers: [{languages: [en], judge: true}]")
+    dataset = parse(jsonl({"a": RESET, "b": REWORDED, "same": 1}, {"a": REWORDED, "b": RESET, "same": 1}))
+    results = await measure(dataset, models, policy)
+    assert (len(provider.calls), results.current.right) == (2, 1)
+    assert "no verdict on 1 of" in Report("", dataset, results, policy, 0.01, 5).notes[0]

@@ -37,6 +37,7 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")] = False,
     worst: Annotated[int, typer.Option(min=0, help="How many mistakes of each sort to list.")] = 5,
     policy: options.PolicyFile = None,
+    rule: Annotated[str, typer.Option(help="Decide with the `match` of this rule of the policy.")] = "",
     model: options.EmbeddingModel = DEFAULT_EMBEDDER,
     verifier: options.VerifierModel = DEFAULT_VERIFIER,
 ) -> None:
@@ -44,6 +45,7 @@ def evaluate(
     import asyncio
     import json
 
+    from likewise.rules import Rules
     from likewise_cli.evaluation.dataset import load
     from likewise_control.policy_file import load_policy
 
@@ -56,19 +58,23 @@ def evaluate(
     ):
         raise ConfigError(f"--html would overwrite the input {html}; choose another name")
     spec = load_policy(policy).spec if policy else None
+    if rule:
+        rules = {each.name: each for each in spec.rules} if spec else {}
+        if not spec or rule not in rules:
+            raise ConfigError(f"--rule must name a rule of --policy; there are: {', '.join(rules) or 'none'}")
+        spec = spec.model_copy(update={"match": Rules(spec).override(rules[rule]).match, "rules": ()})
     dataset = load(file)
 
     from likewise_cli.evaluation.console import show
     from likewise_cli.evaluation.measuring import measure
     from likewise_cli.evaluation.page import page
     from likewise_cli.evaluation.report import Report
-    from likewise_cli.terminal import harmless
     from likewise_embedder.local import LocalModels
 
     results = asyncio.run(measure(dataset, LocalModels(model, verifier), spec))
     report = Report(file.name, dataset, results, spec, budget or results.match.error_budget, worst)
     if as_json:
-        print(harmless(json.dumps(report.as_json(), indent=2, ensure_ascii=False)))
+        print(json.dumps(report.as_json(), indent=2))
     else:
         show(report)
     if html:

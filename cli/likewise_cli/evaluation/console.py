@@ -1,5 +1,7 @@
 """The report on a terminal."""
 
+import sys
+
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -9,7 +11,8 @@ from likewise_cli.terminal import harmless
 
 
 def _plain(text: str, style: str = "") -> Text:
-    return Text(harmless(" ".join(text.split())), style)
+    line = harmless(" ".join(text.split()))
+    return Text(line.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding), style)
 
 
 def show(report: Report) -> None:
@@ -41,7 +44,7 @@ def show(report: Report) -> None:
         console.print(Text(f"\n{report.refusals}"))
 
     console.print(Text(f"\n{report.headline}", "bold green" if report.advice.shown else "bold yellow"))
-    console.print(Text(f"{report.grounds} Under the policy's `spec`:\n"))
+    console.print(Text(f"{report.grounds} For the policy:\n"))
     console.print(Text(report.block.rstrip()), soft_wrap=True)
     for note in report.notes:
         console.print(Text(f"\n{note}"))

@@ -80,7 +80,7 @@ def _text(where: str, row: dict[str, Any], name: str, *, needed: bool = False) -
         raise ConfigError(f"{where}: `{name}` is not text; write it as a string")
     text = "" if value is None else str(value)
     if needed and not text.strip():
-        raise ConfigError(f"{where} has no `{name}`; fill it in or remove the row, and {COLUMNS}")
+        raise ConfigError(f"{where} has no `{name}`; fill it in or remove the row")
     return text
 
 
@@ -142,6 +142,8 @@ def _request(where: str, row: dict[str, Any]) -> Json:
     if "request" in row:
         body: Json = row["request"].get("body", row["request"])
         return body
+    if "prompt" not in row:
+        raise ConfigError(f"{where} has no prompt; {COLUMNS}")
     system = [{"role": "system", "content": text}] if (text := _text(where, row, "system")) else []
     return {"messages": [*system, {"role": "user", "content": _text(where, row, "prompt", needed=True)}]}
 

@@ -36,11 +36,11 @@ def page(report: Report) -> str:
 <span class="plain">● Plain cosine threshold, same embeddings</span></p>
 {chart(report)}</section>
 <section class="{"shown" if report.advice.shown else "unproven"}"><h2>{report.headline}</h2>
-<p>{report.grounds} Under the policy's <code>spec</code>:</p>
+<p>{report.grounds} For the policy:</p>
 <pre>{_text(report.block)}</pre>{notes}</section>
 {mistakes}
-<section><details><summary>Every setting</summary>{_table(report, every)}</details></section>
-<p class="soft">{_text(report.refusals)}</p>
+<section><p class="soft">{_text(report.refusals)}</p>
+<details><summary>Every setting</summary>{_table(report, every)}</details></section>
 </main>
 </html>
 """

@@ -108,7 +108,8 @@ class Report:
         if self.advice.score is None:
             return f"No setting that serves similar hits stays within {budget}."
         if self.advice.shown:
-            return f"This setting meets {budget} on these data."
+            where = "among the hits that could be judged" if self.advice.score.unknown else "on these data"
+            return f"This setting meets {budget} {where}."
         return f"Too few data to show that any setting meets {budget}."
 
     @property
@@ -134,9 +135,9 @@ class Report:
     def block(self) -> str:
         """Keeps the policy's other `match` fields, so that it can replace the whole block."""
         given = self._spec.match if self._spec else Match()
-        fields = given.model_dump(mode="json", exclude_defaults=True)
+        fields = given.model_dump(mode="json", exclude_unset=True)
         if given.strategy is Strategy.EXACT:
-            del fields["strategy"]
+            fields["strategy"] = Strategy.VERIFIED.value
         return yaml.safe_dump({"match": fields | self.advice.fields}, sort_keys=False, allow_unicode=True)
 
     @property
@@ -145,8 +146,8 @@ class Report:
         notes = []
         if results.failures:
             notes.append(
-                f"The policy's judge or verifier gave no verdict {results.failures:,} times. Those count as "
-                "misses or as hits that could not be judged; mend the cause and run this again."
+                f"The policy's judge or verifier gave no verdict on {results.failures:,} of its calls. "
+                "Those are misses, or hits that could not be judged; mend the cause and run this again."
             )
         if self._dataset.sampled:
             notes.append(
@@ -176,7 +177,7 @@ class Report:
                 f"The policy has `strategy: {spec.match.strategy}`; these are figures of `Verified`."
             )
         if spec and any(rule.match for rule in spec.rules):
-            notes.append("The `match` of the policy's rules was not applied.")
+            notes.append("The policy's rules were not applied; measure one with `--rule`.")
         return notes
 
     def as_json(self) -> dict[str, Any]:

@@ -119,8 +119,11 @@ class _Context:
                 chosen = near[0][0] if near else None
             elif ask and near and not refusal:
                 if (key := (near, score.entailment)) not in proofs:
-                    # Looser settings come first, and what they refuse stays refused.
-                    hopeless = proofs.get((near, results.entailments[0]), 0) is None
+                    # Fewer candidates, or a higher bar, cannot turn a miss into a hit.
+                    hopeless = any(
+                        found is None and least <= score.entailment and tried[: len(near)] == near
+                        for (tried, least), found in proofs.items()
+                    )
                     proofs[key] = None if hopeless else await self._prove(ask, near, score)
                 chosen = proofs[key]
             if chosen is not None:

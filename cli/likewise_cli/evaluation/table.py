@@ -105,7 +105,10 @@ def _separator(text: str) -> str:
             reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
             if any(map(_is_header, islice(reader, _TITLE_ROWS))):
                 return separator
-    raise ConfigError(f"none of the first {_TITLE_ROWS} rows is a header; {COLUMNS}")
+    raise ConfigError(
+        f"line 1 does not begin with JSON, and none of the first {_TITLE_ROWS} rows is a CSV header; "
+        f"remove what stands before the JSON, or {COLUMNS}"
+    )
 
 
 def _csv_rows(text: str) -> Iterator[Row]:
@@ -139,4 +142,4 @@ def _csv_rows(text: str) -> Iterator[Row]:
 
 def _unguarded(cell: str) -> str:
     """Drops the apostrophe that keeps a spreadsheet from reading a formula."""
-    return re.sub(r"\A'(?=[=+\-@'])", "", cell)
+    return re.sub(r"\A'(?=\s*[=+\-@'])", "", cell)
