@@ -7,12 +7,35 @@ from typing import Annotated
 import typer
 
 from likewise.errors import ConfigError
-from likewise_cli import demo, embedder, entries, explain, index, inject, logs, operator, serve, sidecar
+from likewise_cli import (
+    demo,
+    embedder,
+    entries,
+    evaluation,
+    explain,
+    index,
+    inject,
+    logs,
+    operator,
+    report,
+    serve,
+    sidecar,
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-for command in (serve.serve, demo.demo, explain.explain, entries.invalidate, entries.inspect, inject.inject):
+for command in (
+    serve.serve,
+    demo.demo,
+    explain.explain,
+    entries.invalidate,
+    entries.inspect,
+    report.report,
+    report.sample,
+    inject.inject,
+):
     app.command()(command)
+app.command("eval")(evaluation.evaluate)
 for part in (sidecar.sidecar, embedder.embedder, operator.operator, index.index):
     app.command(rich_help_panel="Parts, for containers")(part)
 

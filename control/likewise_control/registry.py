@@ -1,6 +1,7 @@
 """The policies in force, whatever their source, and the names and keys that follow from them."""
 
 import asyncio
+import json
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -38,8 +39,13 @@ class Published:
     @cached_property
     def encoded(self) -> tuple[str, bytes]:
         """The spec and the log, encoded once for all sidecars."""
-        # A rule's `match` overrides only the fields that it names, so defaults must stay unsaid.
-        return self.spec.model_dump_json(exclude_unset=True), self.log.encode()
+        # Defaults stay unsaid, so that sidecars from before an upgrade meet no field that they do not know.
+        spec = self.spec.model_dump(mode="json", exclude_defaults=True)
+        for rule, written in zip(self.spec.rules, spec.get("rules", ()), strict=True):
+            if rule.match:
+                # It overrides just the fields that it names, also with their defaults.
+                written["match"] = rule.match.model_dump(mode="json", exclude_unset=True)
+        return json.dumps(spec), self.log.encode()
 
 
 class Registry:

@@ -31,6 +31,7 @@ class Reason(StrEnum):
     OVERLOADED = "overloaded", "The sidecar's buffers are full, so it only relays."
     TENANT_MISSING = "tenant-missing", "The request names no tenant."
     TENANT_UNKNOWN = "tenant-unknown", "The tenant is not in `tenant.allowed`."
+    NO_COLLECTION = "no-collection", "The tenant has no collection, since the installation's cap is reached."
     VARY_MISSING = "vary-missing", "A header of `scope.varyBy` is missing."
     BAD_TAGS = "bad-tags", "`Likewise-Tags` has too many tags, or one that is too long."
     SETTLING = "settling", "A source of the answer has just changed, and not every pod may have it yet."

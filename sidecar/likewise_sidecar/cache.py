@@ -54,7 +54,7 @@ class Cache:
         search = Search(self._backends, plan, subject, partial(self._accepts, plan))
         miss = search.miss
         if plan.tenant not in plan.snapshot.collections:
-            miss.reason = Reason.INDEX_DOWN if plan.snapshot.space else Reason.EMBEDDER_DOWN
+            miss.reason = Reason.NO_COLLECTION if plan.snapshot.space else Reason.EMBEDDER_DOWN
             return None, miss
         try:
             hit = await search.run(self.writer)

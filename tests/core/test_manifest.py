@@ -5,9 +5,11 @@ import pytest
 import yaml
 
 from likewise.errors import ConfigError
+from likewise.invalidation import Log
 from likewise.manifest import parse_policy
 from likewise.policy import Spec, Strategy
 from likewise.rules import Rules
+from likewise_control.registry import Published, Ref
 
 EXAMPLE = (Path(__file__).parents[2] / "examples" / "policy.yaml").read_text()
 UPSTREAM = "upstreams: [{name: a, url: 'http://a.invalid'}]"
@@ -92,11 +94,12 @@ def test_names_that_yaml_would_convert_stay_as_typed():
     )
 
 
-def test_a_rule_overrides_only_what_it_names_also_after_the_stream():
+def test_a_rule_overrides_only_what_it_names_and_the_stream_carries_no_defaults():
     written = spec(
-        "match: {minEntailment: 0.99}, rules: [{name: a, when: {model: m}, match: {strategy: Exact}}]"
+        "ttl: 1h, match: {strategy: Exact, minEntailment: 0.99},"
+        "rules: [{name: a, when: {model: m}, match: {strategy: Verified}}]"
     )
-    match = (
-        Rules(Spec.model_validate_json(written.model_dump_json(exclude_unset=True))).settings("m", {}).match
-    )
-    assert (match.strategy, match.min_entailment) == (Strategy.EXACT, 0.99)
+    streamed, _ = Published(ref=Ref("a", "b"), generation=1, spec=written, log=Log.begin(0)).encoded
+    match = Rules(Spec.model_validate_json(streamed)).settings("m", {}).match
+    assert (match.strategy, match.min_entailment) == (Strategy.VERIFIED, 0.99)
+    assert json.loads(streamed).keys() == {"upstreams", "match", "rules"}
