@@ -34,7 +34,13 @@ class Usage(msgspec.Struct, frozen=True):
     """None is "not reported"."""
 
     input_tokens: int | None = None
+    """With those read from and written to the provider's prefix cache."""
     output_tokens: int | None = None
+    """With those spent on reasoning."""
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    cache_write_1h_tokens: int | None = None
+    """The part of `cache_write_tokens` that is kept for an hour, at a higher price."""
 
 
 class Summary(msgspec.Struct, kw_only=True):
@@ -44,6 +50,8 @@ class Summary(msgspec.Struct, kw_only=True):
     bound_to_wording: bool
     """Holds something, such as signed reasoning, that is valid only after the very same request."""
     usage: Usage
+    model: str = ""
+    """As the reply names it."""
 
 
 class Folder(Protocol):
@@ -55,6 +63,8 @@ class Folder(Protocol):
 
 
 class Dialect(Protocol):
+    provider: str
+    """OpenTelemetry's `gen_ai.provider.name`."""
     keyed_headers: tuple[str, ...]
 
     def caches(self, path: str) -> bool: ...
@@ -62,6 +72,9 @@ class Dialect(Protocol):
     def read(self, path: str, body: Json) -> Call: ...
 
     def turn(self, call: Call) -> Turn: ...
+
+    def prompt_parts(self, call: Call) -> list[tuple[str, str]]:
+        """The prompt as labelled texts, in the order in which the provider's prefix cache reads them."""
 
     def folder(self) -> Folder: ...
 

@@ -1,11 +1,10 @@
 """OpenAI Chat Completions, as OpenAI, vLLM, Ollama, DeepSeek and others speak it."""
 
 import re
-from itertools import takewhile
-from typing import Any
 
 import msgspec
 
+from likewise.dialects import shapes
 from likewise.dialects.base import Call, Json, Summary, Turn, Usage
 from likewise.dialects.chat_stream import ChatFolder, unfold
 
@@ -30,51 +29,47 @@ _SEARCH_MODEL = re.compile(r"search|sonar|:online", re.IGNORECASE)
 _LITERAL = ("logprobs", "echo", "prediction", "structured_outputs")
 # The last two spell out the whole prompt, of which only the question may be stored.
 _NEVER_STORED = ("error", "prompt_logprobs", "prompt_token_ids")
-_SIGNED = re.compile(r"signature|encrypted|redacted|reasoning_details|thinking_blocks")
+MARKER = "prompt_cache_breakpoint"
 
 
 class Chat:
     keyed_headers: tuple[str, ...] = ("openai-beta",)
 
+    def __init__(self, provider: str = "openai") -> None:
+        self.provider = provider
+
     def caches(self, path: str) -> bool:
         return path.endswith("/chat/completions")
 
     def read(self, path: str, body: Json) -> Call:
-        # Only the outer keys are sorted: the order of a schema's properties shapes the answer.
-        keyed = {name: body[name] for name in sorted(body) if name not in HARMLESS}
-        messages = keyed["messages"] = [_without_markers(message) for message in body["messages"]]
-        model, stream = body.get("model", ""), body.get("stream")
-        if not messages or not isinstance(model, str) or not isinstance(stream, bool | None):
-            raise ValueError("not a chat request")
-        users = (body.get("user"), body.get("safety_identifier"), (body.get("metadata") or {}).get("user_id"))
+        keyed = shapes.without(body, HARMLESS)
+        messages = keyed["messages"] = [shapes.unmarked(message, MARKER) for message in body["messages"]]
+        if not messages:
+            raise ValueError("no messages")
+        model, stream = shapes.model_and_stream(body)
         return Call(
             model=model,
             keyed=keyed,
-            end_users=tuple([str(user) for user in users if user is not None]),
+            end_users=shapes.end_users(body),
             outside_state=bool(_SEARCH_MODEL.search(model)) or _reaches_outside(body),
-            stream=bool(stream),
+            stream=stream,
             stream_usage=bool((body.get("stream_options") or {}).get("include_usage")),
         )
 
     def turn(self, call: Call) -> Turn:
         body, messages = call.keyed, call.keyed["messages"]
-        end = max((i + 1 for i, message in enumerate(messages) if message["role"] == "user"), default=0)
-        said = list(takewhile(lambda message: message["role"] == "user", reversed(messages[:end])))
-        texts = [text for message in reversed(said) for text in _texts(message)]
-        rest = None
-        if end == len(messages) and len(said) == len(texts) == 1:
-            content = said[0]["content"]
-            parts = content if isinstance(content, list) else ()
-            blank = [{**part, "text": None} if part["type"] == "text" else part for part in parts]
-            rest = {**body, "messages": [*messages[:-1], {**said[0], "content": blank}]}
-        instructions = [message for message in messages if message["role"] in ("system", "developer")]
-        return Turn(
-            system="\n\n".join(text for message in instructions for text in _texts(message)),
-            text="\n\n".join(texts),
-            rest=rest,
+        return shapes.last_turn(
+            body,
+            "messages",
+            [message["role"] for message in messages],
+            system=shapes.joined(m.get("content") for m in messages if m["role"] in ("system", "developer")),
             literal=(body.get("response_format") or {"type": "text"})["type"] != "text"
             or any(value for name, value in body.items() if name in _LITERAL or name.startswith("guided_")),
         )
+
+    def prompt_parts(self, call: Call) -> list[tuple[str, str]]:
+        opening = {"tools": call.keyed.get("tools"), "response format": call.keyed.get("response_format")}
+        return shapes.labelled(opening, call.keyed["messages"])
 
     def folder(self) -> ChatFolder:
         return ChatFolder()
@@ -82,15 +77,15 @@ class Chat:
     def summarize(self, reply: Json) -> Summary:
         choices = reply["choices"]
         messages = [choice["message"] for choice in choices]
-        usage = reply.get("usage") or {}
         return Summary(
             complete=bool(choices)
             and not any(map(reply.get, _NEVER_STORED))
             and all(map(_is_complete, choices)),
-            text="\n\n".join(text for message in messages for text in _texts(message)),
+            text=shapes.joined(message.get("content") for message in messages),
             calls_tools=any(map(_calls_tools, messages)),
-            bound_to_wording=any(map(_is_signed, messages)),
-            usage=Usage(_count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))),
+            bound_to_wording=shapes.is_signed(messages),
+            usage=read_usage(reply.get("usage") or {}, "prompt_tokens", "completion_tokens"),
+            model=str(reply.get("model") or ""),
         )
 
     def pack(self, reply: Json) -> bytes:
@@ -101,21 +96,15 @@ class Chat:
         return unfold(msgspec.json.decode(reply), with_usage=call.stream_usage) if call.stream else reply
 
 
-def _without_markers(message: Json) -> Json:
-    message = dict(sorted(message.items()))
-    if isinstance(message.get("content"), list):
-        message["content"] = [
-            {name: value for name, value in sorted(part.items()) if name != "prompt_cache_breakpoint"}
-            for part in message["content"]
-        ]
-    return message
-
-
-def _texts(message: Json) -> list[str]:
-    content = message.get("content")
-    if isinstance(content, str):
-        return [content]
-    return [part["text"] for part in content or () if part["type"] == "text"]
+def read_usage(usage: Json, asked: str, answered: str) -> Usage:
+    details = usage.get(f"{asked}_details") or {}
+    return Usage(
+        shapes.count(usage.get(asked)),
+        shapes.count(usage.get(answered)),
+        # The first is DeepSeek's. Its misses are the rest of the prompt, and not writes.
+        shapes.count(usage.get("prompt_cache_hit_tokens", details.get("cached_tokens"))),
+        shapes.count(details.get("cache_write_tokens")),
+    )
 
 
 def _reaches_outside(body: Json) -> bool:
@@ -147,17 +136,5 @@ def _is_complete(choice: Json) -> bool:
     return (
         choice["finish_reason"] in ("stop", "tool_calls", "function_call")
         and not (choice.get("error") or message.get("refusal"))
-        and (_calls_tools(message) or any(text.strip() for text in _texts(message)))
+        and (_calls_tools(message) or bool(shapes.joined([message.get("content")]).strip()))
     )
-
-
-def _is_signed(value: Any) -> bool:
-    if isinstance(value, dict):
-        return any(
-            inner and (_SIGNED.search(name.lower()) or _is_signed(inner)) for name, inner in value.items()
-        )
-    return isinstance(value, list) and any(map(_is_signed, value))
-
-
-def _count(value: object) -> int | None:
-    return value if type(value) is int and value >= 0 else None
