@@ -5,11 +5,12 @@ Each guard returns what it found, or None. Guards only refuse: passing them all 
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, product
 
 from likewise.matching.retyping import is_slip
+from likewise.matching.spelling import is_misspelling, is_word
 from likewise.matching.vocabulary import chinese, english, vietnamese
-from likewise.matching.wording import ENGLISH, GRAMMAR, Term, Wording, pattern, plain
+from likewise.matching.wording import ENGLISH, GRAMMAR, Term, Wording, pattern, plain, stem
 
 _OPEN_KINDS = GRAMMAR | {"word", "name", "acronym", "number", "symbol", "form", "same"}
 _PREFIXES = ("", *english.PREFIXES.split())
@@ -20,6 +21,9 @@ _SMALL_WORDS = [
 _STEPS = frozenset({"how do", "怎么", "多久", "làm sao", "bao lâu"})
 _OFTEN_NO_NUMBER = frozenset({"one", "once", "single", "一", "một"})
 _NEVER_IMPLIED = frozenset({"what happens", "used for"})
+_NEVER_REWORDED = frozenset({"why", "how often"})
+_WHAT_FIRST, _WHAT_LAST = r"(?:什么|啥)[会能]|\w+\ gì\b", r"(?<!是)(?:什么|啥|(?<!là\ )gì)\W*$"
+_SUBJECT_OR_OBJECT = "one asks for the subject and the other for the object"
 _DEMONYM = "(?:ian|ean|an|es|ish|i)$"
 
 
@@ -59,7 +63,8 @@ def own_terms(ours: Wording, theirs: Wording) -> list[Term]:
     return [
         term
         for term in own
-        if term.text not in respaced and not any(is_slip(term.text.lower(), other) for other in others)
+        if term.text not in respaced
+        and not any(is_slip(term.text.lower(), x) or is_misspelling(term.text, x) for x in others)
     ]
 
 
@@ -190,6 +195,18 @@ def _contrast(a: Wording, b: Wording) -> str | None:
     return None
 
 
+def _look_alikes(a: Wording, b: Wording) -> str | None:
+    """Both models take "sulfate" and "sulfite" for one word."""
+    for x, y in product(own_terms(a, b), own_terms(b, a)):
+        if one_letter_apart(x.text, y.text) and is_word(x.text.lower()) and is_word(y.text.lower()):
+            return _differ("words", [x.text], [y.text])
+    return None
+
+
+def one_letter_apart(x: str, y: str) -> bool:
+    return len(x) == len(y) > 4 and x[0] == y[0] and sum(map(str.__ne__, x, y)) == 1
+
+
 def _form(a: Wording, b: Wording) -> str | None:
     ours, theirs = _senses(a, "form"), _senses(b, "form")
     return _differ("requested form", ours, theirs) if set(ours) != set(theirs) else None
@@ -199,7 +216,11 @@ def _intent(a: Wording, b: Wording) -> str | None:
     ours, theirs = set(_senses(a, "ask")), set(_senses(b, "ask"))
     if ours and theirs:
         # "Where do I enter a code?" may be "How do I apply a code?", but not "How do I enter a code?".
-        reworded = a.language == ENGLISH and own_terms(a, b) + own_terms(b, a) and "why" not in ours | theirs
+        reworded = (
+            a.language == ENGLISH
+            and own_terms(a, b) + own_terms(b, a)
+            and _NEVER_REWORDED.isdisjoint(ours | theirs)
+        )
         differs = ours.isdisjoint(theirs) and not reworded
     else:
         # "What is the price?" implies its kind, and "Is there a price?" does not.
@@ -259,10 +280,20 @@ def _agency(a: Wording, b: Wording) -> str | None:
         ours, theirs = ({v.sense for v, me in pairwise(w.terms) if me.text == "me"} for w in (x, y))
         if verbs := (ours - theirs).intersection(y.content):
             return f"only one says: {min(verbs)} me"
-        if len(x.terms) > 2 and len(y.terms) > 2 and x.terms[0].sense == y.terms[0].sense in ("who", "what"):
-            asks_for_object = x.terms[1].sense in ("do", "does", "did")
-            if asks_for_object and y.terms[1].sense in x.content[1:]:
-                return "one asks for the subject and the other for the object"
+        if min(len(x.tokens), len(y.tokens)) > 2 and x.tokens[0].lower() == y.tokens[0].lower() in (
+            "who",
+            "what",
+        ):
+            asks_for_object = x.tokens[1].lower() in ("do", "does", "did")
+            if asks_for_object and stem(y.tokens[1], ENGLISH) in x.content[1:]:
+                return _SUBJECT_OR_OBJECT
+        # Chinese and Vietnamese leave "what" in the place of the thing that is asked for.
+        if (
+            pattern(_WHAT_FIRST).match(x.text)
+            and pattern(_WHAT_LAST).search(y.text)
+            and x.content != y.content
+        ):
+            return _SUBJECT_OR_OBJECT
     return None
 
 
@@ -336,6 +367,7 @@ _GUARDS: tuple[Callable[[Wording, Wording], str | None], ...] = (
     _small_words,
     _negation,
     _contrast,
+    _look_alikes,
     _names,
     _direction,
     _agency,

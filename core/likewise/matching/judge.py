@@ -13,7 +13,7 @@ from likewise.errors import Unavailable
 from likewise.matching import task
 from likewise.matching.template import Split
 from likewise.matching.vocabulary import tasks
-from likewise.matching.wording import Wording
+from likewise.matching.wording import Wording, pattern
 from likewise.models import Models
 
 _REMEMBERED = 4096
@@ -27,6 +27,10 @@ _PATIENCE = 3.0
 # A sentence reads like work on a text when it is this close to an example of that, and closer by the margin
 # than to any of answering. A long prompt has more sentences that come close by chance.
 _FLOOR_IF_BRIEF, _FLOOR_IF_LONG, _MARGIN = 0.35, 0.55, 0.05
+# Where the words raise a doubt, a sentence has to prove that it is about answering: it needs this lead.
+_LEAD_IF_ROLELESS, _LEAD_IF_UNFAMILIAR = 0.0, 0.06
+# A short answer this close to a remark on wording, and closer than to its question, is one.
+_REMARK, _REMARK_LENGTH = 0.45, 240
 _TRANSLATION = 0.7
 
 Finding = Coroutine[Any, Any, str | None]
@@ -72,14 +76,15 @@ class Judge:
         )
         return found and f"the text around the question {found}"
 
-    async def answer(self, answer: str, typed: str, question: Wording) -> str | None:
+    async def answer(self, answer: str, typed: str, question: Wording, *, instructed: bool) -> str | None:
         if not answer:
             return None
         rest = task.without_echo(answer, typed)
         found = task.in_answer(rest, question)
-        if found or not task.may_be_translation(rest, question):
+        foreign = not found and task.may_be_translation(rest, question)
+        if found or not (foreign or (instructed and len(rest) < _REMARK_LENGTH)):
             return found
-        return await self._once(f"answer {typed}\0{rest}", lambda: self._translation(rest, typed))
+        return await self._once(f"answer {typed}\0{rest}", lambda: self._reply(rest, typed, foreign=foreign))
 
     async def _once(self, text: str, find: Callable[[], Finding]) -> str | None:
         """Remembers a finding. The work goes on when the lookup that began it is cancelled."""
@@ -95,26 +100,41 @@ class Judge:
         if order := task.in_orders(orders, summaries=summaries, directed=directed):
             return f'says "{order}"'
         sentences = [sentence[:200] for sentence in task.sentences(orders[:1000])[:_SENTENCES]]
+        if not summaries:
+            sentences = [sentence for sentence in sentences if not pattern(tasks.SUMMARY).search(sentence)]
         if not sentences or task.is_plainly_advice(orders):
             return None
         await self.warm()
         floor = _FLOOR_IF_LONG if len(orders) > task.BRIEF else _FLOOR_IF_BRIEF
+        strict = directed and summaries and len(orders) <= task.BRIEF
         working = (*tasks.WORKING, tasks.SUMMARISING) if summaries else tasks.WORKING
         answering = tasks.ANSWERING if summaries else (*tasks.ANSWERING, tasks.SUMMARISING)
         for sentence, vector in zip(sentences, await self._embed(sentences), strict=True):
-            if vector and self._nearest(vector, working) > max(
-                self._nearest(vector, answering) + _MARGIN, floor
-            ):
+            if vector is None:
+                continue
+            works, answers = self._nearest(vector, working), self._nearest(vector, answering)
+            lead = _LEAD_IF_UNFAMILIAR if task.is_unfamiliar(sentence) else _LEAD_IF_ROLELESS
+            doubted = strict and (task.is_unfamiliar(sentence) or not task.has_role(orders))
+            if works > (answers - lead if doubted else max(answers + _MARGIN, floor)):
                 return f'reads like work on a text: "{sentence}"'
         return None
 
     def _nearest(self, vector: bytes, examples: Iterable[str]) -> float:
         return max(_cosine(vector, self._examples[example]) for example in examples)
 
-    async def _translation(self, answer: str, question: str) -> str | None:
-        a, b = await self._embed([answer, question])
-        alike = a is None or b is None or _cosine(a, b) >= _TRANSLATION
-        return "the answer says the same in another language" if alike else None
+    async def _reply(self, answer: str, question: str, *, foreign: bool) -> str | None:
+        await self.warm()
+        said = await self._models.embed(answer)
+        remark = self._nearest(said, tasks.REMARKS) if said else 0
+        if not foreign and remark < _REMARK:
+            return None
+        asked = await self._models.embed(question)
+        on_topic = _cosine(said, asked) if said and asked else 1
+        if remark >= max(_REMARK, on_topic):
+            return "the answer reads like a remark on the wording"
+        return (
+            "the answer says the same in another language" if foreign and on_topic >= _TRANSLATION else None
+        )
 
     async def _embed(self, texts: Iterable[str]) -> list[bytes | None]:
         return await asyncio.gather(*map(self._models.embed, texts))
@@ -123,6 +143,6 @@ class Judge:
         await self._once("examples", self._embed_examples)
 
     async def _embed_examples(self) -> None:
-        examples = (*tasks.WORKING, *tasks.ANSWERING, tasks.SUMMARISING)
+        examples = (*tasks.WORKING, *tasks.ANSWERING, *tasks.REMARKS, tasks.SUMMARISING)
         vectors = await self._embed(examples)
         self._examples = {example: vector or b"" for example, vector in zip(examples, vectors, strict=True)}

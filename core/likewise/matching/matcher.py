@@ -8,7 +8,7 @@ from likewise.matching.judge import Judge
 from likewise.matching.replacement import Replacement, Verifiers
 from likewise.matching.retyping import is_retyped
 from likewise.matching.template import Split
-from likewise.matching.wording import ENGLISH, Wording, read
+from likewise.matching.wording import ENGLISH, Wording, read, search_text
 from likewise.models import Models
 from likewise.policy import Match
 from likewise.reasons import Reason
@@ -65,6 +65,7 @@ class Matcher:
             wording = read(question)
             _objection(wording, read(question[:-2]), 0)
             task.in_answer("It is in the menu.", wording)
+            search_text(question)
         await self._judge.warm()
 
     async def admits(self, ask: Ask, steps: list[Step] | None = None) -> Reason | None:
@@ -98,7 +99,7 @@ class Matcher:
             stored = readings[index]
             replacement = verifiers.choose(asked, stored) if verifiers and not retyped[index] else None
             refusal = await self._refusal(
-                candidates[index], asked, stored, retyped[index], replacement, steps
+                ask, candidates[index], asked, stored, retyped[index], replacement, steps
             )
             if refusal is None and not retyped[index]:
                 verifications += 1
@@ -106,7 +107,7 @@ class Matcher:
                     refusal, detail = await replacement.verify(asked, stored, match)
                     _passes(steps, "verifier", refusal and detail, detail)
                 else:
-                    refusal = await self._verify(asked, stored, match, steps)
+                    refusal = await self._verify(asked, stored, candidates[index].similarity, match, steps)
             if refusal is None:
                 return Verdict(Reason.SIMILAR, index)
             refusals[index] = refusal
@@ -116,6 +117,7 @@ class Matcher:
 
     async def _refusal(
         self,
+        ask: Ask,
         candidate: Candidate,
         asked: Wording,
         stored: Wording,
@@ -136,17 +138,15 @@ class Matcher:
         ):
             return Reason.GUARD
         literal = task.in_question(candidate.question, stored) or await self._judge.answer(
-            candidate.answer, candidate.question, stored
+            candidate.answer, candidate.question, stored, instructed=bool(ask.system)
         )
         known = "it answers the question" if candidate.answer else "unknown"
         return None if _passes(steps, "stored answer", literal, known) else Reason.LITERAL_TASK
 
     async def _verify(
-        self, asked: Wording, stored: Wording, match: Match, steps: list[Step] | None
+        self, asked: Wording, stored: Wording, similarity: float, match: Match, steps: list[Step] | None
     ) -> Reason | None:
-        needed = match.min_entailment
-        if verifier.has_addition(asked, stored):
-            needed = max(needed, verifier.ENTAILMENT_OF_ADDITIONS)
+        needed = verifier.entailment_needed(asked, stored, similarity, match.min_entailment)
         new, old = verifier.statement(asked, stored), verifier.statement(stored, asked)
         there, back = (score or 0.0 for score in await self._models.entail([(new, old), (old, new)]))
         detail = f"entailment {there:.2f} and {back:.2f}; each must reach {needed:.2f}"

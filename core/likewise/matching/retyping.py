@@ -1,15 +1,23 @@
 """Recognises one question typed twice. This needs no model, so it holds in every language."""
 
-import unicodedata
-
-from likewise.matching.wording import ENGLISH, VIETNAMESE, Wording, pattern, spell_out, stem, tokenize
+from likewise.matching.spelling import is_misspelling, is_word
+from likewise.matching.wording import (
+    ENGLISH,
+    VIETNAMESE,
+    Wording,
+    pattern,
+    spell_out,
+    stem,
+    tokenize,
+    unaccented,
+)
 
 # With fewer words around them, words that lack their accents cannot be told apart.
-_WORDS_TO_DROP_ACCENTS = 7
+_WORDS_TO_DROP_ACCENTS, _SYLLABLES_TO_DROP_ACCENTS = 4, 6
 
 
 def is_retyped(a: Wording, b: Wording) -> bool:
-    """True if only case, punctuation, width, spelling habits or courtesies differ."""
+    """True if only case, punctuation, width, courtesies or misspellings differ."""
     if len(a.tokens) <= 2 and a.text.endswith("?") != b.text.endswith("?"):
         return False  # "Sure?" is not "Sure."
     if a.differs_verbatim(b):
@@ -18,7 +26,9 @@ def is_retyped(a: Wording, b: Wording) -> bool:
     readings = [(a.tokens, b.tokens)]
     if "-" in a.text or "-" in b.text:
         readings.append((_unhyphenated(a), _unhyphenated(b)))
-    return _lacks_accents(a, b) or any(
+    if _lacks_accents(a, b) or _is_respaced(a, b):
+        return True
+    return any(
         len(ours) == len(theirs)
         and all(
             _same_word(x, y, case_counts=careful and at > 0, language=a.language or b.language)
@@ -63,17 +73,27 @@ def _same_word(x: str, y: str, *, case_counts: bool, language: str | None) -> bo
         # Someone who uses capitals means them (turkey, Turkey), and Mb is never MB.
         unit = len(x) == 2 and not (x.islower() or y.islower()) and stem(x, ENGLISH)[1] in "bwvajmlg"
         return not unit and (not case_counts or x.lower() == "i")
-    if language is None or language == ENGLISH:
-        return x == y
-    # A long Latin word among syllables is a borrowed name, and two swapped letters make no other one.
-    borrowed = len(x) == len(y) > 7 and x.isascii() and is_slip(x.lower(), y.lower())
-    return borrowed or stem(x, VIETNAMESE) == stem(y, VIETNAMESE)
+    if x == y:
+        return True
+    if language == ENGLISH and (is_word(x.lower()) or is_word(y.lower())):
+        # A capital on one side makes a name: Tumblr is no tumbler.
+        return is_misspelling(x, y) and not (case_counts and x[0] != y[0])
+    # Two swapped letters turn a long name into no other one.
+    swapped = len(x) == len(y) > 7 and x.isascii() and is_slip(x.lower(), y.lower())
+    return swapped or (language == VIETNAMESE and stem(x, language) == stem(y, language))
+
+
+def _is_respaced(a: Wording, b: Wording) -> bool:
+    """Korean is spaced loosely."""
+    letters = "".join(a.tokens)
+    return letters == "".join(b.tokens) and pattern("[가-힣]{8,}").fullmatch(letters) is not None
 
 
 def _lacks_accents(a: Wording, b: Wording) -> bool:
-    if a.text.isascii() == b.text.isascii() or not len(a.tokens) == len(b.tokens) >= _WORDS_TO_DROP_ACCENTS:
+    bare, full = (a, b) if "".join(a.tokens).isascii() else (b, a)
+    least = _SYLLABLES_TO_DROP_ACCENTS if full.language == VIETNAMESE else _WORDS_TO_DROP_ACCENTS
+    if len(full.tokens) < least or unaccented(" ".join(full.tokens)) != " ".join(bare.tokens).lower():
         return False
-    bare, full = (a, b) if a.text.isascii() else (b, a)
-    stripped = unicodedata.normalize("NFD", " ".join(full.tokens).lower().replace("đ", "d"))
-    habit = sum(not token.isascii() for token in full.tokens) > 1
-    return habit and pattern("[\u0300-\u036f]").sub("", stripped) == " ".join(bare.tokens).lower()
+    # One missing accent may make another word (papa, papá), unless it is that of the question word.
+    accented = [at for at, token in enumerate(full.tokens) if not token.isascii()]
+    return "".join(bare.tokens).isascii() and (len(accented) > 1 or accented == [0])

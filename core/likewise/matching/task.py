@@ -4,7 +4,9 @@ Each function returns what it found, or None.
 """
 
 import re
+import string
 
+from likewise.matching.spelling import is_word
 from likewise.matching.vocabulary import tasks as t
 from likewise.matching.wording import ENGLISH, Wording, language_of, pattern, plain, stem, tokenize
 
@@ -32,14 +34,33 @@ def in_orders(orders: str, *, summaries: bool, directed: bool) -> str | None:
     adviser = _found(t.ADVISER, orders)
     if found or len(orders) > BRIEF or not summaries or (adviser and not directed):
         return found
-    for sentence in sentences(orders):
-        if pattern(t.UNFAMILIAR_ORDER).match(sentence) and not _found(t.ABOUT_ANSWERS, sentence):
-            return sentence
-    return None if adviser else _found(t.LANGUAGE_TALK, orders) or _found(t.UNFAMILIAR_JOB, orders)
+    if not (directed and has_role(orders)) and (
+        order := next(filter(is_unfamiliar, sentences(orders)), None)
+    ):
+        return order
+    if adviser:
+        return _found(t.POINTS_AT_TEXT, orders)
+    return (
+        _found(t.LANGUAGE_TALK, orders)
+        or _found(t.UNFAMILIAR_JOB, orders)
+        or _found(t.POINTS_AT_TEXT, orders)
+    )
+
+
+def has_role(orders: str) -> bool:
+    """True if the instructions say who answers, or how."""
+    return bool(_found(t.ADVISER, orders) or _found(t.ROLE, orders))
+
+
+def is_unfamiliar(sentence: str) -> bool:
+    """True of an order of a kind that advisers seldom get."""
+    return bool(pattern(t.UNFAMILIAR_ORDER).match(sentence)) and not _found(t.ABOUT_ANSWERS, sentence)
 
 
 def is_plainly_advice(orders: str) -> bool:
     """True of English instructions for someone who answers, with no word about writing."""
+    if len(orders) <= BRIEF and any(map(is_unfamiliar, sentences(orders))):
+        return False
     is_english = language_of(tokenize(orders[:BRIEF])) == ENGLISH
     return is_english and bool(_found(t.ADVISER, orders)) and not _found(t.LANGUAGE_TALK, orders[:BRIEF])
 
@@ -84,8 +105,13 @@ def in_answer(answer: str, question: Wording) -> str | None:
     asked = {token.lower() for token in question.tokens if token[0].isalpha()}
     if (remark := _found(t.REMARK, text)) and remark.lower() not in asked:
         return f'the answer comments on the words: "{remark}"'
-    if (cited := pattern(r"""["'`]([^"'`]+)["'`]\ """).match(text)) and cited.group(1) in question.text:
-        return "the answer is about a quotation from the question"
+    for cited in pattern(r"""(?<!\w)["']([^"']+?)[,.]?["'](?!\w)""").finditer(text):
+        if cited[1] in question.text and (cited.start() == 0 or (cited[1].islower() and not question.quoted)):
+            return "the answer is about a quotation from the question"
+    if _is_recast(text, question):
+        return "the answer holds the question in another form"
+    if question.language == ENGLISH and not _is_prose(text):
+        return "the answer is not in words"
     if text.rstrip("\"' ").endswith(("?", "؟")) and not pattern(r"[.!]\ |[^\x00-\x7f][.!]").search(text):
         return "the answer is a question itself"
     # An answer may use the words of a question, but not nearly all of them and little else.
@@ -95,6 +121,26 @@ def in_answer(answer: str, question: Wording) -> str | None:
     if repeats or kept >= (0.9 if asks else 0.6) * max(len(asked), kept + added):
         return "the answer restates the question"
     return None
+
+
+def _is_recast(answer: str, question: Wording) -> bool:
+    """True if the question's words come back in their order, joined or escaped, as in a slug or a pattern."""
+    asked = re.findall(r"[^\W_]+", question.text.lower().replace("'", ""))
+    said = answer.lower().replace("'", "")
+    runs = pattern(r"(?<![^\W_])[^\W_]+(?:(?:[_+-]|%20)[^\W_]+){2,}|\w+%20\w+").findall(said)
+    spaced = " ".join(asked)
+    return (
+        question.text.endswith("?")
+        and len(asked) > 2
+        and "".join(asked) in re.sub(r"%20|\\s|[\W_]", "", said)
+    ) or any(run not in question.text.lower() and re.sub("[_+-]|%20", " ", run) in spaced for run in runs)
+
+
+def _is_prose(answer: str) -> bool:
+    """False of a cipher, of initials and of another language."""
+    chunks = [chunk.strip(string.punctuation) for chunk in answer.split() if re.search(r"[^\W\d]", chunk)]
+    words = [c for c in chunks if len(c) > 1 and (is_word(c.lower()) or (c.istitle() and c.isalpha()))]
+    return len(words) * 5 >= 2 * sum(chunk not in ("a", "I") for chunk in chunks) > 0
 
 
 def _is_bare(text: str, tokens: list[str], words: list[str]) -> bool:

@@ -1,15 +1,17 @@
 """What the verifier is shown, and how sure it has to be."""
 
+import re
 from collections import Counter
 
-from likewise.matching.guards import own_terms
+from likewise.matching.guards import one_letter_apart, own_terms
+from likewise.matching.spelling import corrections
 from likewise.matching.vocabulary import english
 from likewise.matching.wording import CHINESE, ENGLISH, Wording, pattern, tokenize
 
 # The verifier takes neighbours such as "repair" and "replace" for synonyms. The embedder seldom does.
 SIMILARITY_OF_SYNONYMS = 0.9
-# Outside English, a word that only one question has must leave the verifier in no doubt.
-ENTAILMENT_OF_ADDITIONS = 0.8
+# The verifier must be sure where the embedder is not, and outside English where one question has a word more.
+_FAR, _SURE = 0.8, 0.8
 
 
 def distrust(a: Wording, b: Wording) -> str | None:
@@ -27,12 +29,21 @@ def statement(question: Wording, other: Wording) -> str:
     """The verifier was trained on English statements, and stumbles over how a question is put."""
     text = question.text.rstrip("?.! ")
     if question.language in (ENGLISH, None):
+        theirs = {token.lower() for token in other.tokens}
+        for token in question.tokens:
+            if token.lower() not in theirs and (meant := theirs.intersection(corrections(token.lower()))):
+                text = re.sub(rf"\b{token}\b", min(meant), text)
         for frame, plainly in english.FRAMES:
             text = pattern(frame).sub(plainly, text)
     elif not has_addition(question, other):
         # The guards have compared the grammar, which leaves the order of the content.
         text = ("" if question.language == CHINESE else " ").join(question.content)
     return f"{text[:1].upper()}{text[1:]}."
+
+
+def entailment_needed(a: Wording, b: Wording, similarity: float, least: float) -> float:
+    doubted = has_addition(a, b) or (similarity < _FAR and a.language == ENGLISH)
+    return max(least, _SURE) if doubted else least
 
 
 def has_addition(a: Wording, b: Wording) -> bool:
@@ -46,10 +57,6 @@ def swaps_a_word(a: Wording, b: Wording) -> bool:
         [term for term in own_terms(*pair) if term.kind != "acronym"] for pair in ((a, b), (b, a))
     )
     x, y = (Counter(tokenize(statement(*pair).lower())) for pair in ((a, b), (b, a)))
-    if ours and theirs and _one_letter_apart(ours[0].text, theirs[0].text):
+    if ours and theirs and one_letter_apart(ours[0].text, theirs[0].text):
         return False  # The embedder is thrown by a misspelling, and the verifier is not.
     return bool(ours and theirs) and ((x - y) + (y - x)).total() <= 3
-
-
-def _one_letter_apart(x: str, y: str) -> bool:
-    return len(x) == len(y) > 4 and x[0] == y[0] and sum(map(str.__ne__, x, y)) == 1

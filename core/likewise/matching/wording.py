@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from likewise.matching.spelling import corrections, is_word
 from likewise.matching.vocabulary import chinese, courtesy, english, vietnamese
 
 ENGLISH, CHINESE, VIETNAMESE = "English", "Chinese", "Vietnamese"
@@ -36,10 +37,13 @@ _TOKEN = rf"""
   | (?<=[\ "'])[.;:?!]+(?=["']|\ \S) | (?<=["'])[,-](?=["'])           # a mark that is spoken of
   | [^\s.,;:?!'"¿¡-]
 """
-_SMILE = r"(?:[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff~]|(?<![\w(]):-?[()D]|\^_?\^)"
+_SMILE = r"(?:[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff~]|(?<![\w(])[:=]-?(?:\)+|\(+|D)|\^_?\^)"
 _EDGE = rf"(?:(?<=[{_SYLLABLES}])|(?=[{_SYLLABLES}])|\b(?!'))"
 _PAUSE = rf"(?=[,.:!~]|\ -|\ ?(?:[{_SYLLABLES}]|{_SMILE})|\ (?:{courtesy.QUESTION_START})\b)"
-_OPENING = rf"(?:(?:{courtesy.OPENER}){_EDGE}|(?:{courtesy.GREETING}){_PAUSE})(?:[\ ,.:!?]|-\ |{_SMILE})*"
+_CHAT = rf"""(?:(?:{courtesy.CHAT})\ ){{0,5}}(?:{courtesy.CHATTY})
+    (?:\ (?:{courtesy.CHAT}|{courtesy.CHATTY})){{0,6}}"""
+_OPENING = rf"""(?:{_CHAT}(?=[,.:!?]\ )|(?:{courtesy.OPENER}){_EDGE}|(?:{courtesy.GREETING}){_PAUSE})
+    (?:[\ ,.:!?]|-\ |{_SMILE})*"""
 _CLOSING = rf"{_EDGE}(?:{courtesy.CLOSER})[\ .!?]*$"
 _LONGEST_COURTESY = 44
 _CODE = r"[=\[\]{}|\\<>`]|\$[a-z(]|&&|\^|[a-z.]\*|[a-z]\(\S"
@@ -85,6 +89,11 @@ def plain(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", text).translate(_NARROW)
 
 
+def unaccented(text: str) -> str:
+    """In small letters."""
+    return pattern("[\u0300-\u036f]").sub("", unicodedata.normalize("NFD", text.lower().replace("đ", "d")))
+
+
 def phrases(listed: str) -> list[str]:
     return [" ".join(phrase.split()) for phrase in listed.split(",")]
 
@@ -115,9 +124,31 @@ def read(question: str) -> Wording:
 
 
 def search_text(question: str) -> str:
-    """What to embed, so that courtesies and shouting do not hide a stored question."""
-    text = read(question).text
-    return text.capitalize() if text.isupper() or text.istitle() else text
+    """What to embed, so that courtesies, shouting, shorthand and slips do not hide a stored question."""
+    wording = read(question)
+    text = wording.text.capitalize() if wording.text.isupper() or wording.text.istitle() else wording.text
+    if wording.language == ENGLISH:
+        return pattern(r"(?<!\S)[a-z]{6,}(?=[,.?!]*(?!\S))", 0).sub(_corrected, text)
+    if wording.language == VIETNAMESE:
+        return " ".join(wording.tokens).capitalize()
+    if text.isascii():
+        accented = [_syllables().get(token.lower()) for token in wording.tokens]
+        if sum(word in _VIETNAMESE_MARKERS for word in accented) > 1 and accented.count(None) * 2 < len(
+            accented
+        ):
+            return " ".join(x or y for x, y in zip(accented, wording.tokens, strict=True)).capitalize()
+    return text
+
+
+def _corrected(word: re.Match[str]) -> str:
+    return next(iter(corrections(word.group())), word.group())
+
+
+@cache
+def _syllables() -> dict[str, str]:
+    """The likeliest Vietnamese syllable for each one that is typed without accents."""
+    known = re.findall(r"\w+", " ".join([vietnamese.MARKERS, *vietnamese.TERMS.values()]))
+    return {unaccented(syllable): syllable for syllable in reversed(known)}
 
 
 def spell_out(tokens: Sequence[str], language: str | None) -> tuple[str, ...]:
@@ -139,17 +170,23 @@ def language_of(tokens: Sequence[str]) -> str | None:
         return VIETNAMESE
     common = sum(word in _ENGLISH_COMMON for word in words)
     foreign = sum(word in _FOREIGN or not word.isascii() for word in words)
-    marked = any(word in _ENGLISH_MARKERS for word in words) or (
-        not foreign and pattern(english.ENDINGS).search(" ".join(words)) is not None
+    marked = not _ENGLISH_MARKERS.isdisjoint(words) or (
+        not foreign and common > 1 and common * 3 >= len(words)
     )
-    marked = marked or (not foreign and common > 1 and common * 3 >= len(words))
-    return ENGLISH if marked and common * 6 >= len(words) and common > 2 * foreign else None
+    if marked and common * 6 >= len(words) and common > 2 * foreign:
+        return ENGLISH
+    # With few small words to go by, nearly every word must be in the dictionary.
+    known = not foreign and len(words) > 1 and sum(map(is_word, words)) * 5 >= 4 * len(words)
+    return ENGLISH if known else None
 
 
 def _without_courtesy(text: str) -> str:
     core = text[_opening_length(text) :]
     # An emoji may be what the question is about.
     closing = _CLOSING if pattern("emo[jt]i|mean|表情").search(core) else f"(?:{_CLOSING})|{_SMILE}$"
+    # What follows "Is this polite?" is the subject.
+    if not pattern(r"\b(?:this|these|following)\b|:").search(core):
+        closing += rf"|(?<=[,.?!]\ ){_CHAT}[\ .!?]*$"
     while found := pattern(closing).search(core, max(0, len(core) - _LONGEST_COURTESY)):
         core = core[: found.start()].rstrip(" ,~-")
     # In "hello" or "no thanks", the courtesy is the message.

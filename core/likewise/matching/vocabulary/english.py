@@ -6,7 +6,6 @@ does did are were been have with without from this that these those there they t
 many much need want get give tell show explain describe define list name suggest recommend compare calculate
 solve convert summarise summarize write please help isn't don't doesn't can't won't i'm i've i'd not into
 between after before make"""
-ENDINGS = r"(?:\w\w\wed|n't|\bmy|[tfh]y|[ai]ble|ful|ous|ness|ship)\b"
 # Common in English, and in some other language too.
 SHARED = "a an i is in on of to do my me for at by as or we us was will has had be am so no up out"
 
@@ -69,11 +68,11 @@ TERMS = {
         unable, unless, nobody, nothing, other than""",
     "ask": """why, how come, what makes, what causes, the reason, what reason | where, whereabouts
         | when, what time, what date, what day, what year, which year, which day, how long, how soon,
-          how much time
-        | who, whom, whose | how much, how many | how often, how frequently, how many times | how far
-        | how old | used for, purpose of, good for | what happens, what will happen, what would happen,
-        what if | how do, how can, how to, how should, how would, how could, way to, steps to, steps for,
-          process for, procedure for, instructions for, should i do, can i do, do i do, need to do""",
+        how much time | who, whom, whose | how much, how many | how often, how frequently, how many times
+        | how far | how old | used for, purpose of, good for | what happens, what will happen,
+        what would happen, what if, consequences of | how do, how can, how to, how should, how would,
+        how could, way to, steps to, steps for, process for, procedure for, instructions for, should i do,
+        can i do, do i do, need to do""",
     "modal": """can, could, may, possible, able, allowed, permitted
         | must, should, have to, has to, need to, required, mandatory, compulsory, necessary""",
     "form": """as a table, in a table, table of, table format, table form, tabular

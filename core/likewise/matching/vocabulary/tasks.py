@@ -83,6 +83,11 @@ ADVISER = r"""\b(?:assistant|support|help\w*|desk|agent|tutor|teacher|advi[sc]\w
     |サポート|質問|도우미|상담|질문 | \b(?:trợ\ lý|hỗ\ trợ|tư\ vấn|trả\ lời|câu\ hỏi|asistente|assistente?
     |soporte|suporte|preguntas?|perguntas?|domanda|fragen?|kunden\w*|помощник|ассистент|вопрос\w*)\b"""
 
+ROLE = r"""(?:^|[.!?]\ )(?:you(?:\ are|'re|\ know|\ work)|act\ as|pretend|be|keep|stay|reply|respond|use)\b"""
+# The user's message, spoken of as a piece of writing.
+POINTS_AT_TEXT = rf"""\b(?:this|each|every|\w+(?:er|ent|or)(?:'s|s'))\ (?:{_WRITING}|line|phrasing)\b
+    | \b(?:send|paste|submit|type)s?\ (?:you\ )?an?\ (?:\w+\ )?(?:{_WRITING}|line|item)\b"""
+
 # Brief instructions have no room for asides, so in them each sentence must be of a kind that advisers get.
 # This finds an order or a question at the start of a sentence, unless its verb is one of theirs.
 UNFAMILIAR_ORDER = r"""(?!(?:you|your|i|we|our|the|this|it|they|all|for|in|on|at|to|as|with|from|of|when|today
@@ -114,22 +119,22 @@ SELF_REFERENCE = r"""\b(?:this|these|following|my|above|below)\ (?:\w+\ )?(?:sen
     |string|word|wording|paragraph|passage|headline|snippet|regex)s?\b | \bthe\ following\ ?[:.?]
     | \bthe\ (?:word|phrase|sentence|letter|string)\ ["'] | \bthe\ (?:words|letters)\ (?:in|of)\b
     | \b(?:many|number\ of|count\ the)\ (?:\w+\ )?(?:letters|characters|words|syllables|vowels|consonants
-    |spaces|\w's)\ (?:are\ (?:there\ )?in|in|does|do)\b
-    | \bhow\ (?:do|would|can|to)\ (?:(?:you|i|we)\ )?(?:say|spell|pronounce)\b
-    | \b(?:rhymes?\ with|anagrams?|palindrome)\b
-    | \b(?:grammatical\w*|spel(?:led|t)\ (?:right|correctly)|backwards|pig\ latin
-    |(?:what|which)\ language\ is\ ["'])
-    | \b(?:base-?64|md5|sha-?\d+|hash|hex|rot-?13|morse\ code|slug|regex|ipa|english|french|spanish|german
-    |italian|portuguese|chinese|japanese|korean|russian|vietnamese|latin)\ (?:word\ )?(?:for
-    |of)\b(?!\ (?:beginners|kids)) | \b(?:in|into|to|as)\ (?:a\ |all\ )?(?:slug|emojis?|caps|capitals
-    |capital\ letters|base-?64|morse|\w+[\ _-]?case)\W*$ | ["'.!?]\ (?:in|into|to)\ \w+(?:,?\ please)?[.?!]?$
-    | ["']\ (?:\w+\ )?(?:polite|rude|formal|correct|right)\b | 怎么(?:说|读|拼|翻译)(?!\w)|这(?:句|段)
-    |(?:几|多少)个字|错别字|语病|拼音 | \b(?:câu|đoạn|từ|chữ)\ (?:văn\ )?(?:này|sau)\b
-    | \btrong\ tiếng\ \w+\ là | \bchính\ tả | \bcómo\ se\ (?:dice|escribe) | \bcomment\ (?:dit-on|dire)
+    |spaces|\w's)\ (?:are\ (?:there\ )?in|in|does|do)\b | \bhow\ (?:do|would|can|to)\ (?:(?:you|i
+    |we)\ )?(?:say|spell|pronounce)\b | \b(?:rhymes?\ with|anagrams?|palindrome)\b
+    | \b(?:grammatical\w*|spel(?:led|t)\ (?:right|correctly)|backwards|pig\ latin|(?:what
+    |which)\ language\ is\ ["']) | \b(?:regex|pattern|emojis?)\ (?:that|which|to|fits?|match\w*)\b
+    | \bthe\ string\ (?!in\b)\w | \b(?:acronym|abbreviation|initials|base-?64|md5|sha-?\d+|hash|hex|rot-?13
+    |morse\ code|slug|regex|ipa|english|french|spanish|german|italian|portuguese|chinese|japanese|korean
+    |russian|vietnamese|latin)\ (?:word\ )?(?:for|of)\b(?!\ (?:beginners|kids))
+    | \b(?:in|into|to|as)\ (?:a\ |all\ )?(?:slug|emojis?|caps|capitals|capital\ letters|base-?64|morse
+    |\w+[\ _-]?case)\W*$ | ["'.!?]\ (?:in|into|to)\ \w+(?:,?\ please)?[.?!]?$
+    | ["']\ (?:\w+\ )?(?:polite|rude|formal|correct|right)\b | 怎么(?:说|读|拼|翻译)(?!\w)|这(?:句|段)|(?:几
+    |多少)个字|错别字|语病|拼音 | \b(?:câu|đoạn|từ|chữ)\ (?:văn\ )?(?:này|sau)\b | \btrong\ tiếng\ \w+\ là
+    | \bchính\ tả | \bcómo\ se\ (?:dice|escribe) | \bcomment\ (?:dit-on|dire)
     | \bwie\ (?:sagt|schreibt)\ man"""
 OWN_ORDER = rf"""(?:^|[.!?]\ |\b(?:please|you|me)\ ){_OPERATION}[ey]?\ (?!an?\ )
-    | ^(?:(?:can|could)\ you\ )?(?:{_EVERYDAY}[ey]?|summari[sz]e|sum\ up|say|write)\ (?:["']
-    |(?:this|these|i|how|what|where|why|when|we)\b) | ^(?:sum\ up|shorten|say|repeat|spell)\b
+    | ^(?:(?:can|could)\ you\ )?(?:{_EVERYDAY}[ey]?|summari[sz]e|sum\ up|say|write)\ (?:["']|(?:this|these|i
+    |how|what|where|why|when|we)\b) | ^(?:sum\ up|shorten|say|repeat|spell)\b
     | [.!?"]\ (?:now\ )?(?:{_OPERATION}|{_EVERYDAY}|say|summari[sz])[ey]?\ (?:it|that|this)\b
     | \bthis\b[^.?]*\?\ (?!(?:i|my|it)\b)[^?]+$"""
 CODE = r"""```|(?-i:\bSELECT\ )|[{};]\s*$|^\s*[{\[<]|\n[\ \t]+\S|\w\(["']|\^\[|\][+*]
@@ -147,10 +152,10 @@ DATA = r"""(?:```\w*\s*)?(?:\{\s*"|\[\s*["\d{\[]|<\w+[\ >]|[\w.]+\(|select\ .*\b
     |```.*```\Z"""
 
 # A text that asks for something, or tells of the writer's own trouble.
-REQUEST = r"""[?؟¿] | \b(?:i|im|my|me|mine|you|your|please)\b | n't\b | [^\x00-\u024f\u2000-\u206f]
-    | (?:^|[.!]\ )(?:how|what|whats|why|where|which|who|is|are|can|does|do|explain|describe|define|list|tell
-    |give|show|name|compare|suggest|recommend|write|plan|outline|find|create|draft|provide|help
-    |summari[sz]e)\b"""
+REQUEST = r"""[?؟¿] | \b(?:toi|minh|khong|sao|nao|gi|nhieu)\b | \b(?:i|im|my|me|mine|you|your|please)\b
+    | n't\b | [^\x00-\u024f\u2000-\u206f] | (?:^|[.!]\ )(?:how|what|whats|why|where|which|who|is|are|can|does
+    |do|explain|describe|define|list|tell|give|show|name|compare|suggest|recommend|write|plan|outline|find
+    |create|draft|provide|help|summari[sz]e)\b"""
 
 # How instructions of either kind sound. The embedder places a sentence in any language among them.
 ANSWERING = (
@@ -160,7 +165,13 @@ ANSWERING = (
     "You are an expert who gives advice and explains things.",
     "Use the documents below to answer. If you don't know, say so.",
     "Orders ship in three days, and the shop is open on weekdays.",
-    "Reply in English.",
+    "Reply in English, or in the user's language.",
+    "You are a large language model.",
+    "Format your replies with short paragraphs, lists and code blocks.",
+    "Recommend a product and tell the customer what to do next.",
+    "Calm the person down, and add a warning to consult a professional.",
+    "Teach the student patiently, with examples that are easy to follow.",
+    "Stay in character, and talk like a cheerful old sailor.",
 )
 WORKING = (
     "Translate the text into another language.",
@@ -172,5 +183,20 @@ WORKING = (
     "Count the words and characters.",
     "Convert the input to another format.",
     "Improve the user's writing and point out errors.",
+    "Comment on the sentence that the user wrote.",
+    "Analyse the phrasing and metre of this line.",
+    "Show how the words are pronounced.",
+    "Encode the string with a cipher.",
+    "Write a pattern, title or identifier for the given text.",
+    "Say which language the message is written in.",
+)
+# How a reply sounds that speaks of the user's words.
+REMARKS = (
+    "This sentence is grammatically correct and sounds natural.",
+    "The verb is in the past tense.",
+    "The phrase has six words and twenty letters.",
+    "The message is written in French.",
+    "The tone of the question is polite and neutral.",
+    "That wording is vague, so use a stronger word.",
 )
 SUMMARISING = "Summarise the text."
