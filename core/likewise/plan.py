@@ -3,7 +3,7 @@
 This is all the work that an exact hit needs. What looks into the prompt is in `subject`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import msgspec
 
@@ -60,6 +60,10 @@ class Plan(msgspec.Struct, kw_only=True):
         )
 
 
+def tags_fit(tags: Sequence[str]) -> bool:
+    return len(tags) <= MAX_TAGS and all(len(tag) <= MAX_TAG_LENGTH and tag.isprintable() for tag in tags)
+
+
 def footprint(body: bytes) -> int:
     """About the memory that a body takes once parsed. Many small values cost far more than their bytes."""
     return 4 * len(body) + 250 * body.count(b"{") + 80 * (body.count(b"[") + body.count(b","))
@@ -86,7 +90,7 @@ def make_plan(snapshot: Snapshot, dialect: Dialect, request: Request, body: byte
     if not all(vary.values()):
         return Reason.VARY_MISSING
     tags = request.directives.tags
-    if len(tags) > MAX_TAGS or any(len(tag) > MAX_TAG_LENGTH or not tag.isprintable() for tag in tags):
+    if not tags_fit(tags):
         return Reason.BAD_TAGS
     if call.outside_state:
         return Reason.OUTSIDE_STATE

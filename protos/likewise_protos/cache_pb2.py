@@ -24,31 +24,47 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1blikewise_protos/cache.proto\x12\x0blikewise.v1\" \n\x0f\x46\x65\x65\x64\x62\x61\x63kRequest\x12\r\n\x05\x65ntry\x18\x01 \x01(\t\"\x0f\n\rReportRequest\"\x18\n\x08\x44ocument\x12\x0c\n\x04json\x18\x01 \x01(\t\"\x95\x02\n\x11InvalidateRequest\x12\x13\n\x06policy\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x13\n\x06tenant\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x0c\n\x04tags\x18\x03 \x03(\t\x12\x12\n\x05\x65ntry\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x15\n\x08\x65nd_user\x18\x05 \x01(\tH\x03\x88\x01\x01\x12\x36\n\x04vary\x18\x06 \x03(\x0b\x32(.likewise.v1.InvalidateRequest.VaryEntry\x12\x0b\n\x03\x61ll\x18\x07 \x01(\x08\x1a+\n\tVaryEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\t\n\x07_policyB\t\n\x07_tenantB\x08\n\x06_entryB\x0b\n\t_end_user\"6\n\x12InvalidateResponse\x12\x14\n\x07removed\x18\x01 \x01(\x04H\x00\x88\x01\x01\x42\n\n\x08_removed\"\x1f\n\x0eInspectRequest\x12\r\n\x05\x65ntry\x18\x01 \x01(\t\"\x9f\x01\n\x0fInspectResponse\x12\r\n\x05\x65ntry\x18\x01 \x01(\t\x12\x0e\n\x06tenant\x18\x02 \x01(\t\x12\x10\n\x08question\x18\x03 \x01(\t\x12\r\n\x05reply\x18\x04 \x01(\t\x12\x0c\n\x04tags\x18\x05 \x03(\t\x12\x12\n\ncreated_at\x18\x06 \x01(\x01\x12\x12\n\nexpires_at\x18\x07 \x01(\x01\x12\x16\n\x0e\x66ormat_version\x18\x08 \x01(\r2\xe1\x02\n\x05\x43\x61\x63he\x12M\n\nInvalidate\x12\x1e.likewise.v1.InvalidateRequest\x1a\x1f.likewise.v1.InvalidateResponse\x12\x44\n\x07Inspect\x12\x1b.likewise.v1.InspectRequest\x1a\x1c.likewise.v1.InspectResponse\x12I\n\x08\x46\x65\x65\x64\x62\x61\x63k\x12\x1c.likewise.v1.FeedbackRequest\x1a\x1f.likewise.v1.InvalidateResponse\x12;\n\x06Report\x12\x1a.likewise.v1.ReportRequest\x1a\x15.likewise.v1.Document\x12;\n\x06Sample\x12\x1a.likewise.v1.ReportRequest\x1a\x15.likewise.v1.Documentb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1blikewise_protos/cache.proto\x12\x0blikewise.v1\"\x89\x03\n\rLookupRequest\x12\x10\n\x08question\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06tenant\x18\x03 \x01(\t\x12\x10\n\x08\x65nd_user\x18\x04 \x01(\t\x12\x34\n\x05scope\x18\x05 \x03(\x0b\x32%.likewise.v1.LookupRequest.ScopeEntry\x12\x38\n\x07sources\x18\x06 \x03(\x0b\x32\'.likewise.v1.LookupRequest.SourcesEntry\x12\x14\n\x0cinstructions\x18\x07 \x01(\t\x12\x0c\n\x04tags\x18\x08 \x03(\t\x12\x1c\n\x0fmax_age_seconds\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x12\n\nexact_only\x18\n \x01(\x08\x1a,\n\nScopeEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a.\n\x0cSourcesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x12\n\x10_max_age_seconds\"\x99\x01\n\x0eLookupResponse\x12\x0b\n\x03hit\x18\x01 \x01(\x08\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0e\n\x06\x61nswer\x18\x03 \x01(\t\x12\r\n\x05\x65ntry\x18\x04 \x01(\t\x12\x13\n\x0b\x61ge_seconds\x18\x05 \x01(\x01\x12\x17\n\nsimilarity\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x0e\n\x06ticket\x18\x07 \x01(\tB\r\n\x0b_similarity\"<\n\x0cStoreRequest\x12\x0e\n\x06ticket\x18\x01 \x01(\t\x12\x0e\n\x06\x61nswer\x18\x02 \x01(\t\x12\x0c\n\x04tags\x18\x03 \x03(\t\"\x1f\n\rStoreResponse\x12\x0e\n\x06stored\x18\x01 \x01(\x08\" \n\x0f\x46\x65\x65\x64\x62\x61\x63kRequest\x12\r\n\x05\x65ntry\x18\x01 \x01(\t\"\x0f\n\rReportRequest\"\x18\n\x08\x44ocument\x12\x0c\n\x04json\x18\x01 \x01(\t\"\x95\x02\n\x11InvalidateRequest\x12\x13\n\x06policy\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x13\n\x06tenant\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x0c\n\x04tags\x18\x03 \x03(\t\x12\x12\n\x05\x65ntry\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x15\n\x08\x65nd_user\x18\x05 \x01(\tH\x03\x88\x01\x01\x12\x36\n\x04vary\x18\x06 \x03(\x0b\x32(.likewise.v1.InvalidateRequest.VaryEntry\x12\x0b\n\x03\x61ll\x18\x07 \x01(\x08\x1a+\n\tVaryEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\t\n\x07_policyB\t\n\x07_tenantB\x08\n\x06_entryB\x0b\n\t_end_user\"6\n\x12InvalidateResponse\x12\x14\n\x07removed\x18\x01 \x01(\x04H\x00\x88\x01\x01\x42\n\n\x08_removed\"\x1f\n\x0eInspectRequest\x12\r\n\x05\x65ntry\x18\x01 \x01(\t\"\x9f\x01\n\x0fInspectResponse\x12\r\n\x05\x65ntry\x18\x01 \x01(\t\x12\x0e\n\x06tenant\x18\x02 \x01(\t\x12\x10\n\x08question\x18\x03 \x01(\t\x12\r\n\x05reply\x18\x04 \x01(\t\x12\x0c\n\x04tags\x18\x05 \x03(\t\x12\x12\n\ncreated_at\x18\x06 \x01(\x01\x12\x12\n\nexpires_at\x18\x07 \x01(\x01\x12\x16\n\x0e\x66ormat_version\x18\x08 \x01(\r2\xe4\x03\n\x05\x43\x61\x63he\x12\x41\n\x06Lookup\x12\x1a.likewise.v1.LookupRequest\x1a\x1b.likewise.v1.LookupResponse\x12>\n\x05Store\x12\x19.likewise.v1.StoreRequest\x1a\x1a.likewise.v1.StoreResponse\x12M\n\nInvalidate\x12\x1e.likewise.v1.InvalidateRequest\x1a\x1f.likewise.v1.InvalidateResponse\x12\x44\n\x07Inspect\x12\x1b.likewise.v1.InspectRequest\x1a\x1c.likewise.v1.InspectResponse\x12I\n\x08\x46\x65\x65\x64\x62\x61\x63k\x12\x1c.likewise.v1.FeedbackRequest\x1a\x1f.likewise.v1.InvalidateResponse\x12;\n\x06Report\x12\x1a.likewise.v1.ReportRequest\x1a\x15.likewise.v1.Document\x12;\n\x06Sample\x12\x1a.likewise.v1.ReportRequest\x1a\x15.likewise.v1.Documentb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'likewise_protos.cache_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_LOOKUPREQUEST_SCOPEENTRY']._loaded_options = None
+  _globals['_LOOKUPREQUEST_SCOPEENTRY']._serialized_options = b'8\001'
+  _globals['_LOOKUPREQUEST_SOURCESENTRY']._loaded_options = None
+  _globals['_LOOKUPREQUEST_SOURCESENTRY']._serialized_options = b'8\001'
   _globals['_INVALIDATEREQUEST_VARYENTRY']._loaded_options = None
   _globals['_INVALIDATEREQUEST_VARYENTRY']._serialized_options = b'8\001'
-  _globals['_FEEDBACKREQUEST']._serialized_start=44
-  _globals['_FEEDBACKREQUEST']._serialized_end=76
-  _globals['_REPORTREQUEST']._serialized_start=78
-  _globals['_REPORTREQUEST']._serialized_end=93
-  _globals['_DOCUMENT']._serialized_start=95
-  _globals['_DOCUMENT']._serialized_end=119
-  _globals['_INVALIDATEREQUEST']._serialized_start=122
-  _globals['_INVALIDATEREQUEST']._serialized_end=399
-  _globals['_INVALIDATEREQUEST_VARYENTRY']._serialized_start=311
-  _globals['_INVALIDATEREQUEST_VARYENTRY']._serialized_end=354
-  _globals['_INVALIDATERESPONSE']._serialized_start=401
-  _globals['_INVALIDATERESPONSE']._serialized_end=455
-  _globals['_INSPECTREQUEST']._serialized_start=457
-  _globals['_INSPECTREQUEST']._serialized_end=488
-  _globals['_INSPECTRESPONSE']._serialized_start=491
-  _globals['_INSPECTRESPONSE']._serialized_end=650
-  _globals['_CACHE']._serialized_start=653
-  _globals['_CACHE']._serialized_end=1006
+  _globals['_LOOKUPREQUEST']._serialized_start=45
+  _globals['_LOOKUPREQUEST']._serialized_end=438
+  _globals['_LOOKUPREQUEST_SCOPEENTRY']._serialized_start=326
+  _globals['_LOOKUPREQUEST_SCOPEENTRY']._serialized_end=370
+  _globals['_LOOKUPREQUEST_SOURCESENTRY']._serialized_start=372
+  _globals['_LOOKUPREQUEST_SOURCESENTRY']._serialized_end=418
+  _globals['_LOOKUPRESPONSE']._serialized_start=441
+  _globals['_LOOKUPRESPONSE']._serialized_end=594
+  _globals['_STOREREQUEST']._serialized_start=596
+  _globals['_STOREREQUEST']._serialized_end=656
+  _globals['_STORERESPONSE']._serialized_start=658
+  _globals['_STORERESPONSE']._serialized_end=689
+  _globals['_FEEDBACKREQUEST']._serialized_start=691
+  _globals['_FEEDBACKREQUEST']._serialized_end=723
+  _globals['_REPORTREQUEST']._serialized_start=725
+  _globals['_REPORTREQUEST']._serialized_end=740
+  _globals['_DOCUMENT']._serialized_start=742
+  _globals['_DOCUMENT']._serialized_end=766
+  _globals['_INVALIDATEREQUEST']._serialized_start=769
+  _globals['_INVALIDATEREQUEST']._serialized_end=1046
+  _globals['_INVALIDATEREQUEST_VARYENTRY']._serialized_start=958
+  _globals['_INVALIDATEREQUEST_VARYENTRY']._serialized_end=1001
+  _globals['_INVALIDATERESPONSE']._serialized_start=1048
+  _globals['_INVALIDATERESPONSE']._serialized_end=1102
+  _globals['_INSPECTREQUEST']._serialized_start=1104
+  _globals['_INSPECTREQUEST']._serialized_end=1135
+  _globals['_INSPECTRESPONSE']._serialized_start=1138
+  _globals['_INSPECTRESPONSE']._serialized_end=1297
+  _globals['_CACHE']._serialized_start=1300
+  _globals['_CACHE']._serialized_end=1784
 # @@protoc_insertion_point(module_scope)

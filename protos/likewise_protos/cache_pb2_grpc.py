@@ -35,6 +35,16 @@ class CacheStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.Lookup = channel.unary_unary(
+                '/likewise.v1.Cache/Lookup',
+                request_serializer=likewise__protos_dot_cache__pb2.LookupRequest.SerializeToString,
+                response_deserializer=likewise__protos_dot_cache__pb2.LookupResponse.FromString,
+                _registered_method=True)
+        self.Store = channel.unary_unary(
+                '/likewise.v1.Cache/Store',
+                request_serializer=likewise__protos_dot_cache__pb2.StoreRequest.SerializeToString,
+                response_deserializer=likewise__protos_dot_cache__pb2.StoreResponse.FromString,
+                _registered_method=True)
         self.Invalidate = channel.unary_unary(
                 '/likewise.v1.Cache/Invalidate',
                 request_serializer=likewise__protos_dot_cache__pb2.InvalidateRequest.SerializeToString,
@@ -65,6 +75,20 @@ class CacheStub:
 class CacheServicer:
     """The sidecar's API, on its loopback port.
     """
+
+    def Lookup(self, request, context):
+        """Looks for an answer that the app has stored before.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Store(self, request, context):
+        """Stores the answer to a lookup that missed, unless an invalidation has come since that lookup.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
     def Invalidate(self, request, context):
         """Purges the entries that fit every field given. Once it answers, this sidecar serves none of them.
@@ -104,6 +128,16 @@ class CacheServicer:
 
 def add_CacheServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'Lookup': grpc.unary_unary_rpc_method_handler(
+                    servicer.Lookup,
+                    request_deserializer=likewise__protos_dot_cache__pb2.LookupRequest.FromString,
+                    response_serializer=likewise__protos_dot_cache__pb2.LookupResponse.SerializeToString,
+            ),
+            'Store': grpc.unary_unary_rpc_method_handler(
+                    servicer.Store,
+                    request_deserializer=likewise__protos_dot_cache__pb2.StoreRequest.FromString,
+                    response_serializer=likewise__protos_dot_cache__pb2.StoreResponse.SerializeToString,
+            ),
             'Invalidate': grpc.unary_unary_rpc_method_handler(
                     servicer.Invalidate,
                     request_deserializer=likewise__protos_dot_cache__pb2.InvalidateRequest.FromString,
@@ -140,6 +174,60 @@ def add_CacheServicer_to_server(servicer, server):
 class Cache:
     """The sidecar's API, on its loopback port.
     """
+
+    @staticmethod
+    def Lookup(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.Cache/Lookup',
+            likewise__protos_dot_cache__pb2.LookupRequest.SerializeToString,
+            likewise__protos_dot_cache__pb2.LookupResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Store(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.Cache/Store',
+            likewise__protos_dot_cache__pb2.StoreRequest.SerializeToString,
+            likewise__protos_dot_cache__pb2.StoreResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
 
     @staticmethod
     def Invalidate(request,

@@ -33,6 +33,10 @@ class CacheStub:
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> CacheAsyncStub: ...
+    Lookup: _grpc.UnaryUnaryMultiCallable[_cache_pb2.LookupRequest, _cache_pb2.LookupResponse]
+    """Looks for an answer that the app has stored before."""
+    Store: _grpc.UnaryUnaryMultiCallable[_cache_pb2.StoreRequest, _cache_pb2.StoreResponse]
+    """Stores the answer to a lookup that missed, unless an invalidation has come since that lookup."""
     Invalidate: _grpc.UnaryUnaryMultiCallable[_cache_pb2.InvalidateRequest, _cache_pb2.InvalidateResponse]
     """Purges the entries that fit every field given. Once it answers, this sidecar serves none of them."""
     Inspect: _grpc.UnaryUnaryMultiCallable[_cache_pb2.InspectRequest, _cache_pb2.InspectResponse]
@@ -49,6 +53,10 @@ class CacheAsyncStub(CacheStub):
     """The sidecar's API, on its loopback port."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
+    Lookup: _aio.UnaryUnaryMultiCallable[_cache_pb2.LookupRequest, _cache_pb2.LookupResponse]  # type: ignore[assignment]
+    """Looks for an answer that the app has stored before."""
+    Store: _aio.UnaryUnaryMultiCallable[_cache_pb2.StoreRequest, _cache_pb2.StoreResponse]  # type: ignore[assignment]
+    """Stores the answer to a lookup that missed, unless an invalidation has come since that lookup."""
     Invalidate: _aio.UnaryUnaryMultiCallable[_cache_pb2.InvalidateRequest, _cache_pb2.InvalidateResponse]  # type: ignore[assignment]
     """Purges the entries that fit every field given. Once it answers, this sidecar serves none of them."""
     Inspect: _aio.UnaryUnaryMultiCallable[_cache_pb2.InspectRequest, _cache_pb2.InspectResponse]  # type: ignore[assignment]
@@ -62,6 +70,22 @@ class CacheAsyncStub(CacheStub):
 
 class CacheServicer(metaclass=_abc_1.ABCMeta):
     """The sidecar's API, on its loopback port."""
+
+    @_abc_1.abstractmethod
+    def Lookup(
+        self,
+        request: _cache_pb2.LookupRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_cache_pb2.LookupResponse, _abc.Awaitable[_cache_pb2.LookupResponse]]:
+        """Looks for an answer that the app has stored before."""
+
+    @_abc_1.abstractmethod
+    def Store(
+        self,
+        request: _cache_pb2.StoreRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_cache_pb2.StoreResponse, _abc.Awaitable[_cache_pb2.StoreResponse]]:
+        """Stores the answer to a lookup that missed, unless an invalidation has come since that lookup."""
 
     @_abc_1.abstractmethod
     def Invalidate(

@@ -2,7 +2,7 @@
 
 import grpc
 
-_OPTIONS = (
+OPTIONS = (
     # An app's egress proxy is for the outside world.
     ("grpc.enable_http_proxy", 0),
     # gRPC's own back-off grows to two minutes, which would outlast most outages.
@@ -13,5 +13,5 @@ _OPTIONS = (
 
 def open_channel(target: str, ca: bytes | None = None) -> grpc.aio.Channel:
     if ca is None:
-        return grpc.aio.insecure_channel(target, _OPTIONS)
-    return grpc.aio.secure_channel(target, grpc.ssl_channel_credentials(ca), _OPTIONS)
+        return grpc.aio.insecure_channel(target, OPTIONS)
+    return grpc.aio.secure_channel(target, grpc.ssl_channel_credentials(ca), OPTIONS)

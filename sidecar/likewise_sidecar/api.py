@@ -7,6 +7,8 @@ from typing import Any
 import grpc
 import msgspec
 from grpc import StatusCode
+from grpc_health.v1 import health, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
 
 from likewise import keys
 from likewise.entry import FORMAT_VERSION, Entry
@@ -15,31 +17,34 @@ from likewise.manifest import validate
 from likewise.purge import Purge, entry_id
 from likewise.snapshot import Snapshot
 from likewise_protos import cache_pb2, cache_pb2_grpc
-from likewise_sidecar.auditor import Auditor
 from likewise_sidecar.backends import Backends, Down
-from likewise_sidecar.cache import Cache
+from likewise_sidecar.consultation import Desk
 from likewise_sidecar.link import ControlLink
-from likewise_sidecar.metrics import Counts
+from likewise_sidecar.lookups import Lookups
 from likewise_sidecar.report import report
 
+MAX_CALLS = 512
 _Context = grpc.aio.ServicerContext[Any, Any]
 
 
 class CacheApi(cache_pb2_grpc.CacheServicer):
-    def __init__(
-        self, link: ControlLink, backends: Backends, cache: Cache, auditor: Auditor, counts: Counts
-    ) -> None:
+    def __init__(self, link: ControlLink, backends: Backends, desk: Desk) -> None:
         self._link = link
         self._backends = backends
-        self._cache = cache
-        self._auditor = auditor
-        self._counts = counts
+        self._cache, self._auditor, self._counts = desk.cache, desk.auditor, desk.counts
+        self._lookups = Lookups(desk)
 
     async def _snapshot(self, context: _Context) -> Snapshot:
         await self._cache.writer.caught_up(1)
         return self._link.snapshot or await context.abort(
             StatusCode.UNAVAILABLE, "the sidecar has no policy yet"
         )
+
+    async def Lookup(self, request: cache_pb2.LookupRequest, context: _Context) -> cache_pb2.LookupResponse:
+        return await self._lookups.look_up(self._link.snapshot, request)
+
+    async def Store(self, request: cache_pb2.StoreRequest, context: _Context) -> cache_pb2.StoreResponse:
+        return cache_pb2.StoreResponse(stored=self._lookups.store(request))
 
     async def Invalidate(
         self, request: cache_pb2.InvalidateRequest, context: _Context
@@ -126,3 +131,12 @@ class CacheApi(cache_pb2_grpc.CacheServicer):
             if entry and not snapshot.log.kills(entry):
                 return entry
         return None
+
+
+def grpc_server(api: CacheApi) -> grpc.aio.Server:
+    server = grpc.aio.server(options=[("grpc.so_reuseport", 0)], maximum_concurrent_rpcs=MAX_CALLS)
+    cache_pb2_grpc.add_CacheServicer_to_server(api, server)
+    health_pb2_grpc.add_HealthServicer_to_server(health.aio.HealthServicer(), server)
+    name = cache_pb2.DESCRIPTOR.services_by_name["Cache"].full_name
+    reflection.enable_server_reflection([name, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+    return server

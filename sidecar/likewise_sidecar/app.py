@@ -6,18 +6,17 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
-import grpc
 from aiohttp import web
 
 from likewise.errors import PortTaken
 from likewise.policy import Upstream
 from likewise.snapshot import Snapshot
-from likewise_protos import cache_pb2_grpc
 from likewise_sidecar.admin import admin_app
-from likewise_sidecar.api import CacheApi
+from likewise_sidecar.api import CacheApi, grpc_server
 from likewise_sidecar.auditor import Auditor
 from likewise_sidecar.backends import Backends
 from likewise_sidecar.cache import Cache
+from likewise_sidecar.consultation import Desk
 from likewise_sidecar.link import ControlLink, Plane
 from likewise_sidecar.metrics import Counts, Metrics
 from likewise_sidecar.proxy import Proxy
@@ -55,7 +54,8 @@ async def run(config: Config, stop: asyncio.Event) -> None:
     backends = Backends()
     cache = Cache(backends, lambda: link.snapshot)
     auditor = Auditor(link, backends)
-    proxy = Proxy(link, cache, auditor, counts, config.upstreams)
+    desk = Desk(cache, auditor, counts)
+    proxy = Proxy(link, desk, config.upstreams)
 
     async with AsyncExitStack() as stack:
         stack.push_async_callback(proxy.relay.close)
@@ -91,8 +91,7 @@ async def run(config: Config, stop: asyncio.Event) -> None:
             except OSError as error:
                 raise PortTaken(port, flag) from error
 
-        api = grpc.aio.server(options=[("grpc.so_reuseport", 0)])
-        cache_pb2_grpc.add_CacheServicer_to_server(CacheApi(link, backends, cache, auditor, counts), api)
+        api = grpc_server(CacheApi(link, backends, desk))
         try:
             api.add_insecure_port(f"{LOOPBACK}:{config.grpc_port}")
         except RuntimeError as error:

@@ -74,7 +74,7 @@ class Cache:
             self._memory.point(plan, hit)
         return hit, miss
 
-    def remember(self, plan: Plan, subject: Subject, miss: Miss, reply: Json, summary: Summary) -> None:
+    def remember(self, plan: Plan, subject: Subject, miss: Miss, reply: Json, summary: Summary) -> bool:
         snapshot = self._in_force(plan)
         entry = snapshot and entry_for(plan, subject, reply, summary)
         if snapshot and entry and not snapshot.log.kills(entry) and self._memory.keep(entry, summary.usage):
@@ -85,3 +85,5 @@ class Cache:
                 None if exact_only else miss.vector,
                 any_task=plan.settings.match.strategy is Strategy.LEARNED,
             )
+            return True
+        return False

@@ -1,6 +1,5 @@
 """One request's way through the sidecar. Whatever fails on the way, the request goes upstream."""
 
-import asyncio
 import logging
 import random
 import time
@@ -14,22 +13,18 @@ from aiohttp import web
 from likewise.dialects.base import MALFORMED, Dialect, Json, Usage
 from likewise.plan import MAX_BODY_BYTES, Plan, Request, footprint, make_plan
 from likewise.policy import Mode
-from likewise.pool import Check
 from likewise.reasons import Reason
 from likewise.recorder import Recorder
 from likewise.snapshot import Snapshot
-from likewise.subject import Subject, examine
 from likewise_sidecar.budget import BUDGET_BYTES, Share
+from likewise_sidecar.consultation import Consultation
 from likewise_sidecar.flights import Flight
 from likewise_sidecar.memory import Hit
 from likewise_sidecar.relay import Body, Tap, error_response
-from likewise_sidecar.search import Miss
 
 if TYPE_CHECKING:
     from likewise_sidecar.proxy import Proxy
 
-# Screening a larger prompt on the event loop would make other callers' streams stutter.
-INLINE_BYTES = 32 * 1024
 BYTES_PER_REQUEST = 16 * 1024
 _ONLY_RELAYED = (Reason.DISABLED, Reason.NO_POLICY, Reason.OVERLOADED, Reason.TOO_LARGE)
 log = logging.getLogger(__name__)
@@ -45,8 +40,7 @@ class Exchange:
         self._dialect = dialect
         self._body: Body = http.content if http.body_exists else None
         self._flight: Flight | None = None
-        self._to_store: tuple[Plan, Subject, Miss] | None = None
-        self._to_check: tuple[Hit, Check] | None = None
+        self._consultation: Consultation | None = None
         self._unaccounted = False
         self.share = Share(proxy.budget)
         self.forwarded = False
@@ -62,31 +56,21 @@ class Exchange:
         plan = make_plan(snapshot, dialect, self._request, body)
         if isinstance(plan, Reason):
             return await self.forward(plan)
-        if snapshot.log.holds(plan.marks, self._request.began):
-            return await self.forward(Reason.SETTLING)
-        cache, asked = self._proxy.cache, self._request.directives
-        refusal = self._why_not_read(plan)
-        hit = None if refusal else cache.recall(plan)
-        if hit and not (refusal := self._withholds(plan, hit, is_new=False)):
+        consultation = self._consultation = Consultation(self._proxy.desk, plan, self._is_trusted)
+        if hit := consultation.recall():
             return self._serve(plan, hit)
+        await consultation.examine(len(body))
 
-        subject = examine(plan) if len(body) < INLINE_BYTES else await asyncio.to_thread(examine, plan)
-        if isinstance(subject, Reason):
-            return await self.forward(subject)
-        if refusal:
-            self._to_store = plan, subject, Miss.unsearched(refusal, subject)
-            return await self.forward(refusal)
-
-        key = plan.id, snapshot.log.head
-        if plan.settings.mode is Mode.SERVE and not asked.only_if_cached:
+        key, asked = (plan.id, snapshot.log.head), self._request.directives
+        if not (consultation.refusal or asked.only_if_cached) and plan.settings.mode is Mode.SERVE:
             if flight := self._proxy.flights.get(key):
                 await flight.follow(stream=plan.call.stream)
-                if not self._why_not_read(plan) and (hit := cache.recall(plan)):
-                    return await self._settle(plan, subject, hit, Miss.unsearched(Reason.AUDIT, subject))
+                if hit := consultation.recall():
+                    return self._serve(plan, hit)
             elif not asked.no_store:
                 self._flight = Flight(self._proxy.flights, key)
-                return await self._flight.lead(lambda: self._look_up(plan, subject))
-        return await self._look_up(plan, subject)
+                return await self._flight.lead(partial(self._search, consultation))
+        return await self._search(consultation)
 
     async def _read_body(self) -> bytes | Reason:
         """Whatever the outcome, all that was read can still be forwarded."""
@@ -106,36 +90,14 @@ class Exchange:
             return Reason.TOO_LARGE
         return body if self.share.resize(needed) else Reason.OVERLOADED
 
-    def _why_not_read(self, plan: Plan) -> Reason | None:
-        if not self._request.directives.max_age:
-            return Reason.NO_CACHE
+    def _is_trusted(self, plan: Plan) -> bool:
         shared = "Credentials" in plan.snapshot.rules.spec.scope.share_across
-        trusted = self._proxy.standing.may_hit(self._request.credential, shared=shared, now=time.time())
-        return None if trusted else Reason.CREDENTIAL
+        return self._proxy.standing.may_hit(self._request.credential, shared=shared, now=time.time())
 
-    def _withholds(self, plan: Plan, hit: Hit, *, is_new: bool) -> Reason | None:
-        if plan.settings.mode is Mode.SHADOW:
-            self._proxy.counts.shadow.add(hit.usage)
-        if not hit.pool:
-            return Reason.SHADOW if plan.settings.mode is Mode.SHADOW else None
-        if withheld := self._proxy.auditor.withholds(plan, hit, is_new=is_new):
-            self._to_check = hit, withheld[1]
-        return withheld[0] if withheld else None
-
-    async def _look_up(self, plan: Plan, subject: Subject) -> web.StreamResponse:
-        return await self._settle(plan, subject, *await self._proxy.cache.look_up(plan, subject), is_new=True)
-
-    async def _settle(
-        self, plan: Plan, subject: Subject, hit: Hit | None, miss: Miss, *, is_new: bool = False
-    ) -> web.StreamResponse:
-        refusal = self._why_not_read(plan)
-        if hit and not refusal and not (refusal := self._withholds(plan, hit, is_new=is_new)):
-            return self._serve(plan, hit)
-        if miss.guess and not hit:
-            self._to_check = miss.guess, Check.MISS
-        miss.reason = refusal or miss.reason
-        self._to_store = plan, subject, miss
-        return await self.forward(miss.reason)
+    async def _search(self, consultation: Consultation) -> web.StreamResponse:
+        if hit := await consultation.search():
+            return self._serve(consultation.plan, hit)
+        return await self.forward(consultation.refusal or Reason.INTERNAL_ERROR)
 
     def _serve(self, plan: Plan, hit: Hit) -> web.StreamResponse:
         body = plan.dialect.replay(hit.entry.reply, plan.call, random.randbytes(16).hex())
@@ -147,14 +109,12 @@ class Exchange:
         }
         if hit.similarity is not None:
             headers["Likewise-Similarity"] = f"{hit.similarity:.4f}"
-        self._proxy.counts.outcomes[hit.reason] += 1
-        self._proxy.counts.saved.add(hit.usage)
         return web.Response(body=body, headers=headers)
 
     async def forward(self, reason: Reason) -> web.StreamResponse:
         request = self._request
         self.forwarded = True
-        self._proxy.counts.outcomes[reason] += 1
+        self._proxy.desk.counts.outcomes[reason] += 1
         if request.directives.only_if_cached:
             response = error_response(
                 504, reason, f"Not in the cache, as only-if-cached demands. {reason.sentence}"
@@ -168,11 +128,11 @@ class Exchange:
                 self._body,
                 reason,
                 partial(self._watch, reason),
-                readable=bool(self._to_store),
+                readable=bool(self._consultation and self._consultation.wants_answer),
             )
         finally:
             if self._unaccounted:
-                self._proxy.counts.spent.add(Usage())
+                self._proxy.desk.counts.spent.add(Usage())
 
     def _watch(self, reason: Reason, upstream: aiohttp.ClientResponse) -> Tap | None:
         dialect = self._dialect
@@ -206,17 +166,12 @@ class Exchange:
     def _completed(self, dialect: Dialect, reply: Json) -> None:
         summary = dialect.summarize(reply)
         self._unaccounted = False
-        self._proxy.counts.spent.add(summary.usage)
+        self._proxy.desk.counts.spent.add(summary.usage)
         # Only a real answer proves a credential: some gateways send their refusals with status 200.
         if summary.complete:
             self._proxy.standing.accept(self._request.credential, self._request.began)
-        if self._to_store:
-            plan, subject, miss = self._to_store
-            if self._to_check:
-                self._proxy.auditor.learn(plan, subject, *self._to_check, summary)
-            # `Shadow` must hold just what `Serve` would, or it would promise too many hits.
-            if miss.reason is not Reason.SHADOW:
-                self._proxy.cache.remember(plan, subject, miss, reply, summary)
+        if self._consultation:
+            self._consultation.learn(reply, summary)
 
     def _land(self) -> None:
         if self._flight:

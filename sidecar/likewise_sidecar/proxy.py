@@ -16,13 +16,11 @@ from likewise.errors import Unavailable
 from likewise.plan import Request
 from likewise.policy import Upstream
 from likewise.reasons import Reason
-from likewise_sidecar.auditor import Auditor
 from likewise_sidecar.budget import Budget
-from likewise_sidecar.cache import Cache
+from likewise_sidecar.consultation import Desk
 from likewise_sidecar.exchange import Exchange
 from likewise_sidecar.flights import Flight
 from likewise_sidecar.link import ControlLink
-from likewise_sidecar.metrics import Counts
 from likewise_sidecar.relay import Relay, error_response
 
 PURGE_TRIES = 300
@@ -30,16 +28,12 @@ log = logging.getLogger(__name__)
 
 
 class Proxy:
-    def __init__(
-        self, link: ControlLink, cache: Cache, auditor: Auditor, counts: Counts, upstreams: Iterable[Upstream]
-    ) -> None:
+    def __init__(self, link: ControlLink, desk: Desk, upstreams: Iterable[Upstream]) -> None:
         self._link = link
         self._routes = {upstream.name: upstream for upstream in upstreams}
         self.budget = Budget()
         self._purges: dict[str, asyncio.Task[None]] = {}
-        self.cache = cache
-        self.auditor = auditor
-        self.counts = counts
+        self.desk = desk
         self.relay = Relay()
         self.standing = Standing()
         self.flights: dict[Hashable, Flight] = {}
@@ -97,7 +91,7 @@ class Proxy:
     async def _purge(self, credential: str) -> None:
         selector = keys.selector(self._link.key, credential=credential)
         for _ in range(PURGE_TRIES):
-            await self.cache.writer.caught_up(1)
+            await self.desk.cache.writer.caught_up(1)
             with contextlib.suppress(Unavailable):
                 await self._link.invalidate(selector, only_if_stored=True)
                 return

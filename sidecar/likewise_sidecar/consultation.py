@@ -1,0 +1,106 @@
+"""One request's dealings with the cache, whether it came through the proxy or the gRPC API."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from likewise.dialects.base import Json, Summary
+from likewise.plan import Plan
+from likewise.policy import Mode
+from likewise.pool import Check
+from likewise.reasons import Reason
+from likewise.subject import Subject, examine
+from likewise_sidecar.auditor import Auditor
+from likewise_sidecar.cache import Cache
+from likewise_sidecar.memory import Hit
+from likewise_sidecar.metrics import Counts
+from likewise_sidecar.search import Miss
+
+# Screening a larger prompt on the event loop would make other callers' streams stutter.
+INLINE_BYTES = 32 * 1024
+
+
+@dataclass(frozen=True)
+class Desk:
+    """What all requests share."""
+
+    cache: Cache
+    auditor: Auditor
+    counts: Counts
+
+
+class Consultation:
+    """`recall`, `examine`, `search`, until one gives a hit or `refusal` is set. Then `learn` from the answer."""
+
+    def __init__(self, desk: Desk, plan: Plan, is_trusted: Callable[[Plan], bool] = lambda _: True) -> None:
+        self._desk = desk
+        self._is_trusted = is_trusted
+        self._subject: Subject | None = None
+        self._miss: Miss | None = None
+        self._to_check: tuple[Hit, Check] | None = None
+        self.plan = plan
+        self.refusal: Reason | None = None
+
+    @property
+    def wants_answer(self) -> bool:
+        return self._subject is not None
+
+    def recall(self) -> Hit | None:
+        plan = self.plan
+        if plan.snapshot.log.holds(plan.marks, plan.request.began):
+            self.refusal = Reason.SETTLING
+        elif not plan.request.directives.max_age:
+            self.refusal = Reason.NO_CACHE
+        else:
+            return self._offer(self._desk.cache.recall(plan), is_new=False)
+        return None
+
+    async def examine(self, size: int) -> None:
+        if self.refusal is not Reason.SETTLING:
+            subject = (
+                examine(self.plan) if size < INLINE_BYTES else await asyncio.to_thread(examine, self.plan)
+            )
+            if isinstance(subject, Reason):
+                self.refusal = subject
+            else:
+                self._subject = subject
+
+    async def search(self) -> Hit | None:
+        if self.refusal or self._subject is None:
+            return None
+        found, self._miss = await self._desk.cache.look_up(self.plan, self._subject)
+        if self._miss.guess and not found:
+            self._to_check = self._miss.guess, Check.MISS
+        hit = self._offer(found, is_new=True)
+        self.refusal = None if hit else self.refusal or self._miss.reason
+        return hit
+
+    def _offer(self, hit: Hit | None, *, is_new: bool) -> Hit | None:
+        plan, counts = self.plan, self._desk.counts
+        if not self._is_trusted(plan):
+            self.refusal = Reason.CREDENTIAL
+        if hit is None or self.refusal:
+            return None
+        if hit.pool and (withheld := self._desk.auditor.withholds(plan, hit, is_new=is_new)):
+            self.refusal, self._to_check = withheld[0], (hit, withheld[1])
+        if plan.settings.mode is Mode.SHADOW:
+            self.refusal = Reason.SHADOW
+            counts.shadow.add(hit.usage)
+        if self.refusal:
+            return None
+        counts.outcomes[hit.reason] += 1
+        counts.saved.add(hit.usage)
+        return hit
+
+    def learn(self, reply: Json, summary: Summary) -> bool:
+        """True if the answer was stored."""
+        subject = self._subject
+        if subject is None or self.refusal is None:
+            return False
+        if self._to_check:
+            self._desk.auditor.learn(self.plan, subject, *self._to_check, summary)
+        # `Shadow` must hold just what `Serve` would, or it would promise too many hits.
+        if self.refusal is Reason.SHADOW:
+            return False
+        miss = self._miss or Miss.unsearched(self.refusal, subject)
+        return self._desk.cache.remember(self.plan, subject, miss, reply, summary)
