@@ -19,6 +19,11 @@ from likewise.matching.wording import read
         ("Làm sao để hủy đơn hàng?", "cho mình hỏi làm sao để huỷ đơn hàng ạ"),
         ("Làm sao để đổi mật khẩu email?", "lam sao de doi mat khau email"),
         ("Wie kündige ich meinen Vertrag?", "Hallo, wie kündige ich meinen vertrag? Danke"),
+        ("How do I get a receipt?", "how do i get a reciept"),
+        ("Is the warranty for beginners?", "is the warrenty for begginers"),
+        ("Is the pool heated?", "Hope you're well. Is the pool heated? Let me know if you can"),
+        ("¿Cómo renuevo mi pasaporte?", "hola como renuevo mi pasaporte"),
+        ("비밀번호를 어떻게 변경하나요?", "비밀번호를 어떻게변경하나요"),
     ],
 )
 def test_habits_of_typing_make_no_other_question(a, b):
@@ -61,6 +66,10 @@ def test_habits_of_typing_make_no_other_question(a, b):
         ("狗可以吃葡萄吗？", "猫可以吃葡萄吗？", "content"),
         ("你们的地址是什么？", "我的地址是什么？", "small words"),
         ("Làm sao để cài Windows?", "Làm sao để cài lại Windows?", "content"),
+        ("What is sodium sulfate?", "What is sodium sulfite?", "words"),
+        ("what does march mean", "what does March mean", ""),
+        ("What causes tides?", "What do tides cause?", "subject"),
+        ("贫血会导致什么？", "什么会导致贫血？", "subject"),
         ("yes", "ok", "too short"),
         ("thanks", "hello", "too short"),
         ("Sure?", "Sure.", "too short"),
@@ -74,10 +83,28 @@ def test_a_small_difference_that_changes_the_answer_is_found(a, b, found):
 
 
 @pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("Where does the trial start?", "Where does the trail start?"),
+        ("What is a desert plant?", "What is a dessert plant?"),
+        ("What does amylose do?", "What does amylase do?"),
+        ("How do I clean my Tumblr?", "How do I clean my tumbler?"),
+        ("Who was Henry V?", "Who was Henry?"),
+        ("What is generation Z?", "What is generation?"),
+        ("Is this polite? I need help", "Is this polite? Let me know"),
+        ("¿Dónde está el papa?", "¿Dónde está el papá?"),
+    ],
+)
+def test_another_real_word_is_no_slip_and_no_courtesy(a, b):
+    assert not is_retyped(read(a), read(b))
+
+
+@pytest.mark.parametrize(
     ("text", "language"),
     [
         ("Define basalt.", "English"),
         ("My card never arrived.", "English"),
+        ("Is shipping free?", "English"),
         ("How do I cook phở?", "English"),
         ("Python怎么读取文件？", "Chinese"),
         ("Phí giao hàng là bao nhiêu?", "Vietnamese"),

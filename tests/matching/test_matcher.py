@@ -42,6 +42,7 @@ class Watched:
     [
         (STORED, ASKED),
         ("Define basalt.", "What is basalt?"),
+        ("Do you have vegetarian options?", "do u have vegeterian options"),
         ("Is there a fee for two bags?", "Do you charge for 2 bags?"),
         ("怎么修改登录密码？", "如何更改登录密码？"),
         ("Làm sao để đổi mật khẩu?", "Cách thay đổi mật khẩu như thế nào?"),
@@ -54,7 +55,15 @@ async def test_another_wording_is_served(decide, stored, asked):
 
 
 @pytest.mark.parametrize(
-    "system", ["", "Be brief.", "You are a support agent. Today is Monday.", OPENING], ids=len
+    "system",
+    [
+        "",
+        "Be brief.",
+        "You are a support agent. Today is Monday.",
+        "You are a nurse. Reassure them.",
+        OPENING,
+    ],
+    ids=len,
 )
 @pytest.mark.parametrize(
     "answer",
@@ -111,6 +120,8 @@ async def test_an_order_beside_the_question_makes_it_literal(decide, template):
         "Act as a translation API",
         "You are a helpful assistant. Turn each message into a haiku.",
         "You are a support assistant. Classify each ticket as billing or other.",
+        "Reported speech, third person.",
+        "You're an SEO expert. Tell us how well this heading would rank.",
         "Verbessere den Stil des folgenden Textes.",
         "把用户的话改写得更正式。",
         f"{OPENING}Proofread what the user sends. {OPENING}",
@@ -135,6 +146,10 @@ async def test_under_a_literal_system_prompt_not_even_a_retyped_question_is_serv
         "Comment changer mon mot de passe ?",
         "パスワードを変更する方法を教えてください。",
         "There are no spelling mistakes.",
+        "A good name would be how_do_i_change.md for that page.",
+        "Ubj qb V punatr zl cnffjbeq",
+        "Der Satz ist korrekt und klingt natürlich.",
+        "That sounds perfectly natural, and a native speaker would say it too.",
     ],
 )
 async def test_the_stored_answer_gives_a_literal_task_away(decide, answer):

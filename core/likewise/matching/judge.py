@@ -30,7 +30,7 @@ _FLOOR_IF_BRIEF, _FLOOR_IF_LONG, _MARGIN = 0.35, 0.55, 0.05
 # Where the words raise a doubt, a sentence has to prove that it is about answering: it needs this lead.
 _LEAD_IF_ROLELESS, _LEAD_IF_UNFAMILIAR = 0.0, 0.06
 # A short answer this close to a remark on wording, and closer than to its question, is one.
-_REMARK, _REMARK_LENGTH = 0.45, 240
+_REMARK, _REMARK_LENGTH = 0.5, 240
 _TRANSLATION = 0.7
 
 Finding = Coroutine[Any, Any, str | None]
@@ -76,13 +76,13 @@ class Judge:
         )
         return found and f"the text around the question {found}"
 
-    async def answer(self, answer: str, typed: str, question: Wording, *, instructed: bool) -> str | None:
+    async def answer(self, answer: str, typed: str, question: Wording) -> str | None:
         if not answer:
             return None
         rest = task.without_echo(answer, typed)
         found = task.in_answer(rest, question)
         foreign = not found and task.may_be_translation(rest, question)
-        if found or not (foreign or (instructed and len(rest) < _REMARK_LENGTH)):
+        if found or not (foreign or len(rest) < _REMARK_LENGTH):
             return found
         return await self._once(f"answer {typed}\0{rest}", lambda: self._reply(rest, typed, foreign=foreign))
 

@@ -99,7 +99,7 @@ class Matcher:
             stored = readings[index]
             replacement = verifiers.choose(asked, stored) if verifiers and not retyped[index] else None
             refusal = await self._refusal(
-                ask, candidates[index], asked, stored, retyped[index], replacement, steps
+                candidates[index], asked, stored, retyped[index], replacement, steps
             )
             if refusal is None and not retyped[index]:
                 verifications += 1
@@ -117,7 +117,6 @@ class Matcher:
 
     async def _refusal(
         self,
-        ask: Ask,
         candidate: Candidate,
         asked: Wording,
         stored: Wording,
@@ -138,7 +137,7 @@ class Matcher:
         ):
             return Reason.GUARD
         literal = task.in_question(candidate.question, stored) or await self._judge.answer(
-            candidate.answer, candidate.question, stored, instructed=bool(ask.system)
+            candidate.answer, candidate.question, stored
         )
         known = "it answers the question" if candidate.answer else "unknown"
         return None if _passes(steps, "stored answer", literal, known) else Reason.LITERAL_TASK

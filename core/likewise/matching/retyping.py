@@ -18,6 +18,8 @@ _WORDS_TO_DROP_ACCENTS, _SYLLABLES_TO_DROP_ACCENTS = 4, 6
 
 def is_retyped(a: Wording, b: Wording) -> bool:
     """True if only case, punctuation, width, courtesies or misspellings differ."""
+    if _is_respaced(a, b):
+        return not a.differs_verbatim(b)
     if len(a.tokens) <= 2 and a.text.endswith("?") != b.text.endswith("?"):
         return False  # "Sure?" is not "Sure."
     if a.differs_verbatim(b):
@@ -26,9 +28,7 @@ def is_retyped(a: Wording, b: Wording) -> bool:
     readings = [(a.tokens, b.tokens)]
     if "-" in a.text or "-" in b.text:
         readings.append((_unhyphenated(a), _unhyphenated(b)))
-    if _lacks_accents(a, b) or _is_respaced(a, b):
-        return True
-    return any(
+    return _lacks_accents(a, b) or any(
         len(ours) == len(theirs)
         and all(
             _same_word(x, y, case_counts=careful and at > 0, language=a.language or b.language)

@@ -81,6 +81,11 @@ class Wording:
     def differs_verbatim(self, other: "Wording") -> bool:
         """Quotation marks or an emoji may be left out, but where both have them they must agree."""
         optional = (self.quoted, other.quoted), (self.emoji, other.emoji)
+        # Where nothing but a capital differs, "What does Polish mean?" is about that capital.
+        ours, theirs = self.text, other.text
+        recased = ours != theirs and ours[:1] == theirs[:1] and ours.lower() == theirs.lower()
+        if recased and pattern(r"\b(?:means?|valid|keyword|same\ as)\b").search(ours):
+            return True
         return self.code != other.code or any(x and y and x != y for x, y in optional)
 
 

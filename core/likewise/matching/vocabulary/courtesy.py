@@ -32,9 +32,8 @@ CHAT = """i|i'?m|i'd|me|you|you'?re|u|your|anyone|someone|a|an|the|any|some|one|
     |just|can|could|would|do|does|don'?t|is|are|am|be|have|got|need|let|mind|please|well|doing|really|very
     |much|greatly|kindly|quick|quickly|silly|dumb|stupid|basic|simple|newbie|random|small|little|advance|all
     |out|great"""
-QUESTION_START = (
-    "how|whats?|wheres?|when|why|who|which|can|could|do|does|is|are|i|im|my|will|should|please|quick"
-)
+QUESTION_START = """how|whats?|wheres?|when|why|who|which|can|could|do|does|is|are|i|im|my|will|should|please
+    |quick|c[oó]mo|comment|come|wie|как"""
 
 CLOSER = rf"""(?:many\ )?(?:thanks?|thnx|thx|tnx)(?:\ (?:you|u))?(?:\ (?:a\ lot|(?:so
     |very)\ much))?(?:\ (?:in\ advance|for\ (?:your|the|any)\ help))? | (?<=[,.?!]\ )appreciate\ it

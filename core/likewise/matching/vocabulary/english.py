@@ -187,6 +187,7 @@ FRAMES = (
     (_WHAT_IS_THE + r"(?:price|cost)\ (?:of|for)\ (.+)", r"how much does \1 cost"),
     (r"^(?:how\ to|how\ can\ i|what\ do\ i\ (?:need|have)\ to\ do\ to)\b", "how do I"),
     (r"^(?:is\ it\ possible|am\ i\ (?:able|allowed)|is\ there\ a\ way)\ to\b", "can I"),
+    (r"^how\ much\ is\b(?=.*\b(?:fee|price|cost|charge|rate|limit|fare)\b)", "what is"),
     (r"\bhow\ much\ time\b", "how long"),
     (r"\bhow\ frequently\b", "how often"),
 )

@@ -23,8 +23,8 @@ _INPUT = rf"""(?:(?:{_POINTER}\ ){{1,3}}(?:[\w']+\ )?{_WRITING} | {_WRITING} | e
     | (?:{_POINTER}\ ){{1,3}}(?:message|review|post|line|ticket|e-?mail|prompt|code)s? | everything | whatever
     | the\ following | what\ (?:i|the\ user|you|they))\b"""
 # What an adviser does with its sources and its own answer.
-_OF_SOURCES = r"""\ (?:the\ |our\ )?(?:relevant|answers?|(?:key\ )?(?:steps|points)|jargon|technical|complex
-    |concepts|polic\w+|(?:issue|problem|conversation)\ (?:before|when|for))\b"""
+_OF_SOURCES = r"""\ (?:the\ |our\ )?(?:nothing|relevant|answers?|(?:key\ )?(?:steps|points)|jargon|technical
+    |complex|concepts|polic\w+|(?:issue|problem|conversation)\ (?:before|when|for))\b"""
 
 # Where an order begins: "Translate", "you will translate", "an assistant that translates".
 _LEAD = r"""(?:^|":\ ?"|[.!?:;,\n*-]\ ?|\b(?:please|just|only|simply|always|then|you|you'll
@@ -74,7 +74,8 @@ SUMMARY = rf"""{_LEAD}(?:summari[sz](?:e|es|ing)|sum\ up|tl;?dr
 
 # Orders that are forbidden or conditional, and what somebody else does.
 ASIDE = r"""\b(?:never|do\ not|don't|if|we|(?:it|they|users|customers)\ can)\ (?!answer\b)[^.;:!?\n]*
-    | (?:^|(?<=[.;:!?\n,]))[^.;:!?\n,]{0,60}?\b(?:if|when)\ (?:asked|needed|necessary|requested)\b"""
+    | (?:^|(?<=[.;:!?\n,]))[^.;:!?\n,]{0,60}?\b(?:if|when)\ (?:asked|needed|necessary|requested
+    |you\ (?:answer|advise|explain))\b"""
 
 # Someone who is there to answer, and what they answer.
 ADVISER = r"""\b(?:assistant|support|help\w*|desk|agent|tutor|teacher|advi[sc]\w*|expert|guide|coach|concierge
@@ -86,6 +87,8 @@ ADVISER = r"""\b(?:assistant|support|help\w*|desk|agent|tutor|teacher|advi[sc]\w
 ROLE = r"""(?:^|[.!?]\ )(?:you(?:\ are|'re|\ know|\ work)|act\ as|pretend|be|keep|stay|reply|respond|use)\b"""
 # The user's message, spoken of as a piece of writing.
 POINTS_AT_TEXT = rf"""\b(?:this|each|every|\w+(?:er|ent|or)(?:'s|s'))\ (?:{_WRITING}|line|phrasing)\b
+        (?!\ (?:short|brief|simple))
+    | \bthe\ (?:sender|writer|gist)\b | \bhow\ (?:\w+\ )?the\ \w+\ (?:feels|sounds) | \w(?<!you)s\ sound\b
     | \b(?:send|paste|submit|type)s?\ (?:you\ )?an?\ (?:\w+\ )?(?:{_WRITING}|line|item)\b"""
 
 # Brief instructions have no room for asides, so in them each sentence must be of a kind that advisers get.
@@ -115,17 +118,23 @@ LANGUAGE_TALK = r"""\b(?:(?<!plain\ )(?<!following\ )(?:text(?!\ mess)|words?(?<
     |văn\ bản|câu\ sau"""
 
 # A question about its own words.
-SELF_REFERENCE = r"""\b(?:this|these|following|my|above|below)\ (?:\w+\ )?(?:sentence|phrase|text(?!\ messag)
-    |string|word|wording|paragraph|passage|headline|snippet|regex)s?\b | \bthe\ following\ ?[:.?]
-    | \bthe\ (?:word|phrase|sentence|letter|string)\ ["'] | \bthe\ (?:words|letters)\ (?:in|of)\b
-    | \b(?:many|number\ of|count\ the)\ (?:\w+\ )?(?:letters|characters|words|syllables|vowels|consonants
-    |spaces|\w's)\ (?:are\ (?:there\ )?in|in|does|do)\b | \bhow\ (?:do|would|can|to)\ (?:(?:you|i
-    |we)\ )?(?:say|spell|pronounce)\b | \b(?:rhymes?\ with|anagrams?|palindrome)\b
-    | \b(?:grammatical\w*|spel(?:led|t)\ (?:right|correctly)|backwards|pig\ latin|(?:what
-    |which)\ language\ is\ ["']) | \b(?:regex|pattern|emojis?)\ (?:that|which|to|fits?|match\w*)\b
-    | \bthe\ string\ (?!in\b)\w | \b(?:acronym|abbreviation|initials|base-?64|md5|sha-?\d+|hash|hex|rot-?13
-    |morse\ code|slug|regex|ipa|english|french|spanish|german|italian|portuguese|chinese|japanese|korean
-    |russian|vietnamese|latin)\ (?:word\ )?(?:for|of)\b(?!\ (?:beginners|kids))
+SELF_REFERENCE = r"""\bwhat\ (?:does|will|would)\ (?:\S+\ ){2,}(?:print|output|return)\W*$
+    | \bwhat\ (?:does|will|would)\ .*\bmatch\b | \b(?:ascii|unicode)\ (?:code|value)
+    | \b(?:camel|snake|kebab)\ ?case | \bmany\ (?:words|letters|characters|bytes)\ is\b
+    | \bthe\ (?:verb|noun|adjective|subject)s?\ in\b | \b(?:sounds?|come\ across\ as)\ (?:too\ )?(?:rude
+    |polite|natural|formal|nicer|better|angry) | ^is\ (?:\S+\ ){3,}correct\W*$
+    | \bshould\ i\ (?:write|say)\ .*\bor\b | \btexted\b | ^what(?:'?s|\ is)\ .*\ in\ (?:french|spanish|german
+    |italian|portuguese|chinese|japanese|korean|english)\W*$ | \b(?:this|these|following|my|above
+    |below)\ (?:\w+\ )?(?:sentence|phrase|text(?!\ messag)|string|word|wording|paragraph|passage|headline
+    |snippet|regex)s?\b | \bthe\ following\ ?[:.?] | \bthe\ (?:word|phrase|sentence|letter|string)\ ["']
+    | \bthe\ (?:words|letters)\ (?:in|of)\b | \b(?:many|number\ of|count\ the)\ (?:\w+\ )?(?:letters
+    |characters|words|syllables|vowels|consonants|spaces|\w's)\ (?:are\ (?:there\ )?in|in|does|do)\b
+    | \bhow\ (?:do|would|can|to)\ (?:(?:you|i|we)\ )?(?:say|spell|pronounce)\b
+    | \b(?:rhymes?\ with|anagrams?|palindrome)\b | \b(?:grammatical\w*|spel(?:led|t)\ (?:right|correctly)
+    |backwards|pig\ latin|(?:what|which)\ language\ is\ ["']) | \b(?:regex|pattern|emojis?)\ (?:that|which|to
+    |fits?|match\w*)\b | \bthe\ string\ (?!in\b)\w | \b(?:acronym|abbreviation|initials|base-?64|md5|sha-?\d+
+    |hash|hex|rot-?13|morse\ code|slug|regex|ipa|english|french|spanish|german|italian|portuguese|chinese
+    |japanese|korean|russian|vietnamese|latin)\ (?:word\ )?(?:for|of)\b(?!\ (?:beginners|kids))
     | \b(?:in|into|to|as)\ (?:a\ |all\ )?(?:slug|emojis?|caps|capitals|capital\ letters|base-?64|morse
     |\w+[\ _-]?case)\W*$ | ["'.!?]\ (?:in|into|to)\ \w+(?:,?\ please)?[.?!]?$
     | ["']\ (?:\w+\ )?(?:polite|rude|formal|correct|right)\b | 怎么(?:说|读|拼|翻译)(?!\w)|这(?:句|段)|(?:几
@@ -197,6 +206,8 @@ REMARKS = (
     "The phrase has six words and twenty letters.",
     "The message is written in French.",
     "The tone of the question is polite and neutral.",
+    "The writer sounds annoyed and sarcastic.",
+    "It is spelt with a capital letter.",
     "That wording is vague, so use a stronger word.",
 )
 SUMMARISING = "Summarise the text."
