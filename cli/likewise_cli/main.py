@@ -66,6 +66,8 @@ def _start(
 
 
 def main() -> None:
+    # Our matrices are tiny, and an idle BLAS thread spins on a whole core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(prog_name="likewise")
     except ConfigError as error:

@@ -105,7 +105,7 @@ class Client:
         return False
 
     def invalidate(self, **selector: Unpack[Selector]) -> int | None:
-        """How many entries were removed, if that is known. Raises `Unreachable` rather than fail in silence."""
+        """How many entries were removed, if known. Raises `Unreachable` rather than fail in silence."""
         _listed(selector.get("tags", ()))
         with _confirmed():
             return _removed(self._stub.Invalidate(pb.InvalidateRequest(**selector), timeout=_PURGE_SECONDS))

@@ -30,7 +30,7 @@ class Desk:
 
 
 class Consultation:
-    """`recall`, `examine`, `search`, until one gives a hit or `refusal` is set. Then `learn` from the answer."""
+    """`recall`, `examine`, `search`, until there is a hit or a `refusal`. Then `learn` from the answer."""
 
     def __init__(self, desk: Desk, plan: Plan, is_trusted: Callable[[Plan], bool] = lambda _: True) -> None:
         self._desk = desk

@@ -1,4 +1,4 @@
-"""`Lookup` and `Store`: an app's own answers, cached as if they were chat completions of an upstream apart."""
+"""`Lookup` and `Store`: an app's own answers, cached as the chat completions of an upstream apart."""
 
 import secrets
 import time
@@ -103,7 +103,7 @@ def _plan(snapshot: Snapshot, asked: LookupRequest) -> Plan | Reason:
 
 
 class _Named(Chat):
-    """Rules see the cache's name as the model. As a model's name, one with `search` in it would be relayed."""
+    """Rules see the name as the model. Read as a model's name, one with `search` in it would be relayed."""
 
     def read(self, path: str, body: Json) -> Call:
         call = super().read(path, body)

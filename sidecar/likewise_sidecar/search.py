@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -12,7 +13,7 @@ from likewise.entry import Entry
 from likewise.matching.compare import canonical
 from likewise.matching.matcher import Ask, Candidate
 from likewise.plan import Plan
-from likewise.policy import Strategy
+from likewise.policy import Bypass, Strategy
 from likewise.reasons import Reason
 from likewise.screening import screen
 from likewise.subject import Subject
@@ -40,6 +41,11 @@ class _Near(NamedTuple):
     summary: Summary
     similarity: float
     vector: Sequence[float]
+
+
+@lru_cache(maxsize=4096)
+def _is_barred(question: str, bypass: Bypass) -> bool:
+    return screen(question, question, bypass) is not None
 
 
 class Search:
@@ -114,7 +120,7 @@ class Search:
     def _usable(self, entry: Entry, *, by_meaning: bool) -> Summary | None:
         """The index also holds what an earlier, looser policy let in."""
         bypass = self._plan.snapshot.rules.spec.bypass
-        if not self._accepts(entry, by_meaning) or screen(entry.question, entry.question, bypass):
+        if not self._accepts(entry, by_meaning) or _is_barred(entry.question, bypass):
             return None
         summary = self._plan.dialect.summarize(msgspec.json.decode(entry.reply))
         return None if summary.calls_tools and bypass.tool_calls else summary
