@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from cachetools import LRUCache
 
+from likewise.dialects.base import Json
 from likewise.keys import digest
 
 ACCEPTANCE_SECONDS = 300
@@ -32,7 +33,7 @@ def sort_headers(names: tuple[str, ...]) -> tuple[list[str], list[str], list[str
     others = sorted(name for name in names if not is_credential(name))
     return (
         sorted(filter(is_credential, names)),
-        list(filter(_END_USER.search, others)),
+        [*filter(_END_USER.search, others), *(name for name in sorted(names) if "user-profile" in name)],
         list(filter(_ROUTING.search, others)),
     )
 
@@ -51,6 +52,11 @@ def fingerprint(key: bytes, url: str, headers: Mapping[str, str], query: str) ->
     if cookies := _TRANSIENT_COOKIE.sub("", sent.pop("cookie", "")).lstrip(";, "):
         sent["cookie"] = cookies
     return digest(key, "credential", url, tuple(sent.items()), split_query(query)[0])
+
+
+def is_refusal(reply: Json) -> bool:
+    """Google answers a key that is unknown, deleted or expired with status 400."""
+    return any(detail.get("reason") == "API_KEY_INVALID" for detail in reply["error"].get("details") or ())
 
 
 class Standing:

@@ -12,14 +12,13 @@ from likewise.credentials import sort_headers, split_query
 from likewise.dialects.base import MALFORMED, Call, Dialect, Json
 from likewise.directives import Directives
 from likewise.entry import Entry
+from likewise.invalidation import BY_MEANING
 from likewise.policy import MAX_TAG_LENGTH, MAX_TAGS, Mode
 from likewise.reasons import Reason
 from likewise.rules import Settings
 from likewise.snapshot import Snapshot
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
-BY_MEANING = frozenset({"via:meaning"})
-"""A mark that no entry has, so a record that names it ends only the hits of other wordings."""
 _BODY = msgspec.json.Decoder(Json)
 
 
@@ -49,6 +48,12 @@ class Plan(msgspec.Struct, kw_only=True):
     id: str
     marks: frozenset[str]
 
+    @property
+    def caller(self) -> str:
+        """A mark for the credential and the end user, whatever the policy shares."""
+        users = _end_users(self.call, self.request.headers)
+        return f"caller:{keys.digest(self.snapshot.key, 'caller', self.request.credential, users)}"
+
     def accepts(self, entry: Entry, snapshot: Snapshot, now: float, by_meaning: bool) -> bool:
         """The one rule of freshness, for every tier. A TTL that was shortened applies to old entries too."""
         asked = self.request.directives
@@ -56,6 +61,7 @@ class Plan(msgspec.Struct, kw_only=True):
         return (
             now + asked.min_fresh < expires_at
             and now - entry.created_at <= asked.max_age
+            and (SIGNED not in entry.marks or self.caller in entry.marks)
             and not snapshot.log.kills(entry, self.marks | BY_MEANING if by_meaning else self.marks)
         )
 
@@ -69,10 +75,14 @@ def footprint(body: bytes) -> int:
     return 4 * len(body) + 250 * body.count(b"{") + 80 * (body.count(b"[") + body.count(b","))
 
 
+def _end_users(call: Call, headers: Mapping[str, str]) -> tuple[str, ...]:
+    return (*call.end_users, *(headers[name] for name in sort_headers(tuple(headers))[1]))
+
+
 def make_plan(snapshot: Snapshot, dialect: Dialect, request: Request, body: bytes) -> Plan | Reason:
     spec, headers = snapshot.rules.spec, request.headers
     try:
-        call = dialect.read(request.path, _BODY.decode(body))
+        call = dialect.read(request.path + (request.query and f"?{request.query}"), _BODY.decode(body))
         keyed = msgspec.json.encode(call.keyed)
     except MALFORMED:
         return Reason.MALFORMED
@@ -95,16 +105,18 @@ def make_plan(snapshot: Snapshot, dialect: Dialect, request: Request, body: byte
     if call.outside_state:
         return Reason.OUTSIDE_STATE
 
-    _, naming, routing = sort_headers(tuple(headers))
-    end_users = (*call.end_users, *(headers[name] for name in naming))
-    credential = None if "Credentials" in spec.scope.share_across else request.credential
+    routing, end_users = sort_headers(tuple(headers))[2], _end_users(call, headers)
+    # An id that leads to a prompt goes only to the caller who sent that prompt.
+    shared = () if call.continuable else spec.scope.share_across
+    credential = None if "Credentials" in shared else request.credential
+    path, query = call.target or (request.path, request.query)
     scope = (
         tenant,
         credential,
-        None if "EndUsers" in spec.scope.share_across else end_users,
+        None if "EndUsers" in shared else end_users,
         tuple(sorted(vary.items())),
-        request.url + request.path,
-        split_query(request.query)[1],
+        request.url + path,
+        split_query(query)[1],
         tuple([(name, headers[name]) for name in (*dialect.keyed_headers, *routing) if name in headers]),
     )
     entry_id = keys.as_uuid(keys.digest(snapshot.key, "entry", scope, body=keyed))

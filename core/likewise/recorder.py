@@ -1,21 +1,24 @@
 """Follows a reply as it passes to the caller, and gives it whole once it has ended well."""
 
 import zlib
+from collections.abc import Iterable
 
 import msgspec
 
-from likewise.dialects.base import MALFORMED, Dialect, Json
+from likewise.dialects.base import MALFORMED, Dialect, Folder, Json
 from likewise.dialects.sse import EventReader
 
 MAX_REPLY_BYTES = 1024 * 1024
 # A stream wraps each token in a few hundred bytes.
 MAX_STREAM_BYTES = 64 * MAX_REPLY_BYTES
 READABLE_ENCODINGS = ("gzip", "deflate", "identity")
+_WHOLE: msgspec.json.Decoder[Json | list[Json]] = msgspec.json.Decoder(Json | list[Json])
 
 
 class Recorder:
     def __init__(self, dialect: Dialect, content_type: str, encoding: str) -> None:
         encoding = encoding.lower() or "identity"
+        self._dialect = dialect
         self._folder = dialect.folder() if content_type == "text/event-stream" else None
         self._events = EventReader()
         self._body = bytearray()
@@ -45,9 +48,20 @@ class Recorder:
         self._room -= len(plain)
         if self._room < 0 or self.held > MAX_REPLY_BYTES:
             raise ValueError("the reply is too large")
+        ended = not chunk and not (self._inflater and not self._inflater.eof)
         if self._folder:
-            return next(filter(None, map(self._folder.add, self._events.feed(plain))), None)
+            return _fold(self._folder, [b""] if ended and not self._events.held else self._events.feed(plain))
         self._body += plain
-        if chunk or (self._inflater and not self._inflater.eof):
+        if not ended:
             return None
-        return msgspec.json.decode(self._body, type=Json)
+        whole = _WHOLE.decode(self._body)
+        if isinstance(whole, dict):
+            return whole
+        # Gemini streams as a JSON array too, and then sends even a refusal inside one.
+        if "error" in whole[0]:
+            return whole[0]
+        return _fold(self._dialect.folder(), [*map(msgspec.json.encode, whole), b""])
+
+
+def _fold(folder: Folder, events: Iterable[bytes]) -> Json | None:
+    return next(filter(None, map(folder.add, events)), None)

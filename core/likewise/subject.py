@@ -7,7 +7,7 @@ from likewise.dialects.base import MALFORMED, Json, Summary
 from likewise.entry import Entry
 from likewise.matching.locate import locate
 from likewise.matching.matcher import Ask
-from likewise.plan import Plan
+from likewise.plan import SIGNED, Plan
 from likewise.policy import Strategy
 from likewise.reasons import Reason
 from likewise.recorder import MAX_REPLY_BYTES
@@ -37,13 +37,26 @@ def examine(plan: Plan) -> Subject | Reason:
     if parts is None:
         return Subject(context=plan.id.replace("-", ""), question="", ask=Reason.NO_QUESTION)
     ask: Ask | Reason = Ask(turn.system, parts)
-    if plan.settings.match.strategy is Strategy.EXACT or plan.request.directives.exact_only:
+    if (
+        plan.settings.match.strategy is Strategy.EXACT
+        or plan.request.directives.exact_only
+        or plan.call.continuable
+    ):
         ask = Reason.EXACT_ONLY
     elif turn.literal and plan.settings.match.strategy is not Strategy.LEARNED:
         ask = Reason.LITERAL_TASK
     context = keys.digest(plan.snapshot.key, "context", plan.scope, parts.before, parts.after, body=rest)
-    pool = keys.digest(plan.snapshot.key, "pool", plan.tenant, plan.settings.rule, plan.call.model, turn.system)
-    return Subject(context=context, question=parts.question, ask=ask, system=turn.system, literal=turn.literal, pool=pool[:16])
+    pool = keys.digest(
+        plan.snapshot.key, "pool", plan.tenant, plan.settings.rule, plan.call.model, turn.system
+    )
+    return Subject(
+        context=context,
+        question=parts.question,
+        ask=ask,
+        system=turn.system,
+        literal=turn.literal,
+        pool=pool[:16],
+    )
 
 
 def entry_for(plan: Plan, subject: Subject, reply: Json, summary: Summary) -> Entry | None:
@@ -53,14 +66,15 @@ def entry_for(plan: Plan, subject: Subject, reply: Json, summary: Summary) -> En
     if summary.calls_tools and plan.snapshot.rules.spec.bypass.tool_calls:
         return None
     packed = plan.dialect.pack(reply)
-    if len(packed) > MAX_REPLY_BYTES or holds_secret("\n".join(_strings(reply))):
+    if len(packed) > MAX_REPLY_BYTES or holds_secret("\n".join(_strings(msgspec.json.decode(packed)))):
         return None
+    signed = summary.bound_to_wording and plan.snapshot.rules.spec.scope.share_across
     return Entry(
         id=plan.id,
         context=subject.context,
         question=subject.question,
         reply=packed,
-        marks=plan.marks,
+        marks=plan.marks | {SIGNED, plan.caller} if signed else plan.marks,
         number=plan.snapshot.log.head,
         created_at=plan.request.began,
         expires_at=plan.request.began + plan.settings.ttl,

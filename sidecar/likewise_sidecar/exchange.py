@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import aiohttp
 from aiohttp import web
 
+from likewise.credentials import is_refusal
 from likewise.dialects.base import MALFORMED, Dialect, Json, Usage
 from likewise.plan import MAX_BODY_BYTES, Plan, Request, footprint, make_plan
 from likewise.policy import Mode
@@ -102,7 +103,7 @@ class Exchange:
     def _serve(self, plan: Plan, hit: Hit) -> web.StreamResponse:
         body = plan.dialect.replay(hit.entry.reply, plan.call, random.randbytes(16).hex())
         headers = {
-            "Content-Type": "text/event-stream; charset=utf-8" if plan.call.stream else "application/json",
+            "Content-Type": plan.call.content_type,
             "Cache-Status": f"likewise; hit; detail={hit.reason}",
             "Age": str(max(0, int(time.time() - hit.entry.created_at))),
             "Likewise-Entry": hit.entry.id,
@@ -140,19 +141,23 @@ class Exchange:
             # A 403 on another route may concern one permission only.
             self._proxy.reject(self._request.credential, purge=upstream.status == 401 or bool(dialect))
         self._unaccounted = upstream.status == 200 and dialect is not None
-        if dialect is None or upstream.status != 200 or reason in _ONLY_RELAYED:
+        if dialect is None or upstream.status not in (200, 400) or reason in _ONLY_RELAYED:
             self._land()
             return None
         encoding, request_size = upstream.headers.get("Content-Encoding", ""), self.share.size
-        recorder: Recorder | None = Recorder(dialect, upstream.content_type, encoding)
+        # An error is JSON, whatever its content type says.
+        failed = upstream.status == 400
+        recorder: Recorder | None = Recorder(dialect, "" if failed else upstream.content_type, encoding)
 
         def tap(chunk: bytes) -> None:
             nonlocal recorder
             if recorder is None:
                 return
             try:
-                if reply := recorder.feed(chunk):
+                if (reply := recorder.feed(chunk)) and not failed:
                     self._completed(dialect, reply)
+                elif reply and is_refusal(reply):
+                    self._proxy.reject(self._request.credential, purge=True)
             except MALFORMED:
                 pass
             except Exception:

@@ -47,23 +47,41 @@ def error_response(status: int, code: str, message: str) -> web.Response:
     return web.Response(status=status, body=body, content_type="application/json")
 
 
+class _Refused(Exception):
+    """Carries the answer to a WebSocket handshake past aiohttp, which would drop its body or follow it."""
+
+    def __init__(self, answer: aiohttp.ClientResponse) -> None:
+        self.answer = answer
+
+
+def _session(
+    connector: aiohttp.BaseConnector, *middlewares: aiohttp.ClientMiddlewareType
+) -> aiohttp.ClientSession:
+    session = aiohttp.ClientSession(
+        connector=connector,
+        connector_owner=False,
+        middlewares=middlewares,
+        # How long to wait for an answer is the app's choice.
+        timeout=aiohttp.ClientTimeout(total=None, sock_connect=30),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        auto_decompress=False,
+        skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
+        max_line_size=MAX_HEADER_BYTES,
+        max_field_size=MAX_HEADER_BYTES,
+    )
+    # aiohttp would send a GET or DELETE again on a dropped connection, and has no public switch for that.
+    session._retry_connection = False
+    return session
+
+
 class Relay:
     def __init__(self) -> None:
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
-            # How long to wait for an answer is the app's choice.
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=30),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            auto_decompress=False,
-            skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
-            max_line_size=MAX_HEADER_BYTES,
-            max_field_size=MAX_HEADER_BYTES,
-        )
-        # aiohttp would send a GET or DELETE again on a dropped connection, and has no public switch for that.
-        self._session._retry_connection = False
+        self._connector = aiohttp.TCPConnector(limit=0)
+        self._session = _session(self._connector)
 
     async def close(self) -> None:
         await self._session.close()
+        await self._connector.close()
 
     async def forward(
         self,
@@ -92,6 +110,8 @@ class Relay:
             upstream = await self._session.request(
                 request.method, target, headers=headers, data=body, allow_redirects=False, proxy=proxy
             )
+        except _Refused as refusal:
+            upstream = refusal.answer
         except (aiohttp.ClientError, OSError) as error:
             # The error's own text can hold the URL, and so a key.
             message = f"Likewise got no answer from {target.host} ({type(error).__name__})."
@@ -116,22 +136,32 @@ class Relay:
         self, request: web.BaseRequest, target: URL, headers: CIMultiDict[str], proxy: str | None
     ) -> web.StreamResponse:
         offered = ",".join(headers.getall("Sec-WebSocket-Protocol", ()))
-        try:
-            upstream = await self._session.ws_connect(
+        accepted: list[tuple[str, str]] = []
+
+        async def shake(
+            sent: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+        ) -> aiohttp.ClientResponse:
+            answer = await send(sent)
+            if answer.status != 101:
+                raise _Refused(answer)
+            accepted.extend(_beside_handshake(_end_to_end(answer.headers)))
+            return answer
+
+        async with (
+            _session(self._connector, shake) as session,
+            session.ws_connect(
                 target,
-                headers=[(n, v) for n, v in headers.items() if not n.lower().startswith("sec-websocket-")],
+                headers=_beside_handshake(headers),
                 protocols=[name.strip() for name in offered.split(",") if name.strip()],
                 proxy=proxy,
                 max_msg_size=MAX_MESSAGE_BYTES,
-            )
-        except aiohttp.WSServerHandshakeError as refusal:
-            status = refusal.status if refusal.status >= 400 else 502
-            return error_response(status, "websocket-refused", f"{target.host} refused the WebSocket.")
-        async with upstream:
+            ) as upstream,
+        ):
             protocols = [upstream.protocol] if upstream.protocol else []
             caller = web.WebSocketResponse(
                 protocols=protocols, max_msg_size=MAX_MESSAGE_BYTES, compress=False
             )
+            caller.headers.extend(accepted)
             await caller.prepare(request)
             await asyncio.gather(_copy(caller, upstream), _copy(upstream, caller))
         return caller
@@ -170,6 +200,10 @@ async def _copy(source: _Socket, sink: _Socket) -> None:
         if message.type is WSMsgType.CLOSE:
             await sink.close(code=message.data or 1000, message=(message.extra or "").encode())
     await sink.close(code=aiohttp.WSCloseCode.GOING_AWAY)
+
+
+def _beside_handshake(headers: MultiMapping[str]) -> list[tuple[str, str]]:
+    return [(name, value) for name, value in headers.items() if not name.lower().startswith("sec-websocket-")]
 
 
 def _end_to_end(headers: MultiMapping[str]) -> CIMultiDict[str]:

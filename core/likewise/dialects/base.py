@@ -18,6 +18,20 @@ class Call(msgspec.Struct, kw_only=True):
     outside_state: bool
     stream: bool
     stream_usage: bool = False
+    json_array: bool = False
+    """The stream is one JSON array, and not server-sent events."""
+    target: tuple[str, str] | None = None
+    """The path and query to key by, where several ask for the same answer."""
+    continuable: bool = False
+    """The provider keeps the prompt under the reply's id, for later requests to build on."""
+    echoed: Json = {}
+    """Fields of the request that a reply repeats."""
+
+    @property
+    def content_type(self) -> str:
+        return (
+            "text/event-stream; charset=utf-8" if self.stream and not self.json_array else "application/json"
+        )
 
 
 class Turn(msgspec.Struct, kw_only=True):
@@ -59,7 +73,7 @@ class Folder(Protocol):
     """About how many bytes of the reply are held."""
 
     def add(self, data: bytes) -> Json | None:
-        """Takes one event's data, and gives the whole reply once the stream has ended well."""
+        """Takes each event's data, then nothing at the body's end, and gives the reply once it is whole."""
 
 
 class Dialect(Protocol):
@@ -69,7 +83,8 @@ class Dialect(Protocol):
 
     def caches(self, path: str) -> bool: ...
 
-    def read(self, path: str, body: Json) -> Call: ...
+    def read(self, path: str, body: Json) -> Call:
+        """`path` ends with the query, if there is one."""
 
     def turn(self, call: Call) -> Turn: ...
 

@@ -32,26 +32,24 @@ _NEVER_STORED = ("error", "prompt_logprobs", "prompt_token_ids")
 MARKER = "prompt_cache_breakpoint"
 
 
-class Chat:
+class OpenAI:
+    provider = "openai"
     keyed_headers: tuple[str, ...] = ("openai-beta",)
 
-    def __init__(self, provider: str = "openai") -> None:
-        self.provider = provider
 
+class Chat(OpenAI):
     def caches(self, path: str) -> bool:
         return path.endswith("/chat/completions")
 
     def read(self, path: str, body: Json) -> Call:
         keyed = shapes.without(body, HARMLESS)
         messages = keyed["messages"] = [shapes.unmarked(message, MARKER) for message in body["messages"]]
-        if not messages:
-            raise ValueError("no messages")
         model, stream = shapes.model_and_stream(body)
         return Call(
             model=model,
             keyed=keyed,
             end_users=shapes.end_users(body),
-            outside_state=bool(_SEARCH_MODEL.search(model)) or _reaches_outside(body),
+            outside_state=reaches_outside(body) or any(map(_holds_link, messages)),
             stream=stream,
             stream_usage=bool((body.get("stream_options") or {}).get("include_usage")),
         )
@@ -61,8 +59,7 @@ class Chat:
         return shapes.last_turn(
             body,
             "messages",
-            [message["role"] for message in messages],
-            system=shapes.joined(m.get("content") for m in messages if m["role"] in ("system", "developer")),
+            system=shapes.joined(shapes.instructions(messages)),
             literal=(body.get("response_format") or {"type": "text"})["type"] != "text"
             or any(value for name, value in body.items() if name in _LITERAL or name.startswith("guided_")),
         )
@@ -89,10 +86,10 @@ class Chat:
         )
 
     def pack(self, reply: Json) -> bytes:
-        return msgspec.json.encode({name: value for name, value in reply.items() if name != "id"})
+        return shapes.pack(reply, "id")
 
     def replay(self, packed: bytes, call: Call, nonce: str) -> bytes:
-        reply = b'{"id":"chatcmpl-%b",%b' % (nonce.encode(), packed[1:])
+        reply = shapes.identified(packed, "id", f"chatcmpl-{nonce}")
         return unfold(msgspec.json.decode(reply), with_usage=call.stream_usage) if call.stream else reply
 
 
@@ -107,24 +104,20 @@ def read_usage(usage: Json, asked: str, answered: str) -> Usage:
     )
 
 
-def _reaches_outside(body: Json) -> bool:
-    parts = [part for m in body["messages"] if isinstance(m.get("content"), list) for part in m["content"]]
+def reaches_outside(body: Json) -> bool:
     return bool(
-        any(body.get(name) is not None for name in (*_SEARCH_SETTINGS, "audio"))
+        _SEARCH_MODEL.search(body.get("model", ""))
+        or any(body.get(name) is not None for name in (*_SEARCH_SETTINGS, "audio"))
         or any(map(body.get, _SEARCH_SWITCHES))
         or "audio" in (body.get("modalities") or ())
-        or (body.get("prompt_cache_options") or {}).get("prewarm")
-        or any(tool["type"] not in ("function", "custom") for tool in body.get("tools") or ())
-        or any(map(_is_link, parts))
+        or any(map((body.get("prompt_cache_options") or {}).get, ("prewarm", "comparison_response_id")))
+        or any(tool["type"] not in ("function", "custom", "namespace") for tool in body.get("tools") or ())
     )
 
 
-def _is_link(part: Json) -> bool:
-    """What lies behind a URL can change while the URL does not."""
-    if not part["type"].endswith("_url"):
-        return False
-    media = part[part["type"]]
-    return not (media if isinstance(media, str) else media["url"]).startswith("data:")
+def _holds_link(message: Json) -> bool:
+    parts = message["content"] if isinstance(message.get("content"), list) else ()
+    return any(part["type"].endswith("_url") and shapes.is_link(part[part["type"]]) for part in parts)
 
 
 def _calls_tools(message: Json) -> bool:

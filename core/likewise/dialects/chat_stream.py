@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from likewise.dialects import shapes
 from likewise.dialects.base import Json
 from likewise.dialects.sse import event
 
@@ -34,7 +35,9 @@ class ChatFolder:
         return None
 
     def _finish(self) -> Json:
-        choices = [{**_settled(self._choices[index]), "index": index} for index in sorted(self._choices)]
+        choices = [
+            {**shapes.settled(self._choices[index]), "index": index} for index in sorted(self._choices)
+        ]
         for choice in choices:
             message = choice["message"] = {"role": "assistant", "content": None, **choice["message"]}
             for call in message.get("tool_calls") or ():
@@ -49,9 +52,7 @@ def _merge(whole: Json, part: Json, *, joins_text: bool) -> None:
         if value is None or value == "":
             whole.setdefault(name, value)
         elif isinstance(value, str) and joins_text and name not in _REPEATED:
-            if not held:
-                held = whole[name] = StringIO(newline="")
-            held.write(value)
+            shapes.append(whole, name, value)
         elif isinstance(value, dict):
             whole[name] = held or {}
             _merge(whole[name], value, joins_text=joins_text)
@@ -75,14 +76,6 @@ def _merge_item(items: list[Any], item: Any, *, joins_text: bool) -> None:
         items.append(whole := {})
         items.sort(key=lambda each: each.get("index", item["index"]))
     _merge(whole, item, joins_text=True)
-
-
-def _settled(value: Any) -> Any:
-    if isinstance(value, StringIO):
-        return value.getvalue()
-    if isinstance(value, dict):
-        return {name: _settled(inner) for name, inner in value.items()}
-    return [_settled(inner) for inner in value] if isinstance(value, list) else value
 
 
 def unfold(reply: Json, *, with_usage: bool) -> bytes:

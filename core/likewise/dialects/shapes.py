@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from io import StringIO
 from itertools import takewhile
 from typing import Any
 
@@ -52,25 +53,43 @@ def joined(contents: Iterable[Any]) -> str:
     return "\n\n".join(text for content in contents for text in texts(content))
 
 
-def last_turn(
-    body: Json, field: str, roles: list[str | None], *, system: str, literal: bool, content: str = "content"
-) -> Turn:
-    """`roles` has one for each message in `body[field]`; a message with a tool's result is not the user's."""
+def instructions(messages: list[Json]) -> list[Any]:
+    return [message.get("content") for message in messages if message.get("role") in ("system", "developer")]
+
+
+def is_link(media: Any) -> bool:
+    """What lies behind a URL can change while the URL does not."""
+    return bool(media) and not (media if isinstance(media, str) else media["url"]).startswith("data:")
+
+
+def _holds_result(content: Any) -> bool:
+    parts = content if isinstance(content, list) else ()
+    return any(part.get("type") == "tool_result" or "functionResponse" in part for part in parts)
+
+
+def last_turn(body: Json, field: str, *, system: str, literal: bool, content: str = "content") -> Turn:
+    def is_users(message: Json) -> bool:
+        """Some APIs send a tool's result in the user's name."""
+        said = message.get(content)
+        return message.get("role") == "user" and (not _holds_result(said) or bool(texts(said)))
+
     messages = body[field]
-    end = max((i + 1 for i, role in enumerate(roles) if role == "user"), default=0)
-    said = messages[end - len(list(takewhile(lambda role: role == "user", reversed(roles[:end])))) : end]
+    if not messages or not all("role" in message or "type" in message for message in messages):
+        raise ValueError("not a list of messages")
+    end = next((i + 1 for i in reversed(range(len(messages))) if is_users(messages[i])), 0)
+    said = [message.get(content) for message in takewhile(is_users, reversed(messages[:end]))][::-1]
     rest = None
-    if end == len(messages) and len(said) == 1 and len(texts(said[0][content])) == 1:
-        parts = said[0][content] if isinstance(said[0][content], list) else ()
+    if end == len(messages) and len(said) == len(texts(said[0])) == 1 and not _holds_result(said[0]):
+        parts = said[0] if isinstance(said[0], list) else ()
         blank = [{**part, "text": None} if _is_text(part) else part for part in parts]
-        rest = {**body, field: [*messages[:-1], {**said[0], content: blank}]}
-    return Turn(system=system, text=joined(each.get(content) for each in said), rest=rest, literal=literal)
+        rest = {**body, field: [*messages[:-1], {**messages[-1], content: blank}]}
+    return Turn(system=system, text=joined(said), rest=rest, literal=literal)
 
 
 def labelled(opening: dict[str, Any], messages: list[Json]) -> list[tuple[str, str]]:
     parts = [(label, value) for label, value in opening.items() if value]
     for number, message in enumerate(messages, 1):
-        instructs = number == 1 and message.get("role") in ("system", "developer")
+        instructs = number == 1 and instructions([message]) and not opening.get("system prompt")
         parts.append(("system prompt" if instructs else f"message {number}", message))
     return [(label, _spelled(value)) for label, value in parts]
 
@@ -100,3 +119,28 @@ def total(main: object, *extras: object) -> int | None:
     """Unknown without its main part. An extra part that is not reported was not used."""
     known = count(main)
     return None if known is None else known + sum(count(extra) or 0 for extra in extras)
+
+
+def pack(reply: Json, id_field: str) -> bytes:
+    return msgspec.json.encode({name: value for name, value in reply.items() if name != id_field})
+
+
+def identified(packed: bytes, id_field: str, fresh: str) -> bytes:
+    return b'{"%b":"%b",%b' % (id_field.encode(), fresh.encode(), packed[1:])
+
+
+def append(holder: Json, name: str, text: str) -> None:
+    """Adds to a text without copying it, until `settled` makes it a string again."""
+    held = holder.get(name)
+    if not isinstance(held, StringIO):
+        holder[name] = StringIO(newline="")
+        holder[name].write(held or "")
+    holder[name].write(text)
+
+
+def settled(value: Any) -> Any:
+    if isinstance(value, StringIO):
+        return value.getvalue()
+    if isinstance(value, dict):
+        return {name: settled(inner) for name, inner in value.items()}
+    return [settled(inner) for inner in value] if isinstance(value, list) else value

@@ -31,7 +31,8 @@ class EventReader:
             field, _, value = line.partition(b":")
             if field == b"data":
                 self._data += value.removeprefix(b" ") + b"\n"
-            elif field == b"error" or (field == b"event" and value.strip() == b"error"):
+            # Gemini breaks into a stream with an error as bare JSON.
+            elif field.startswith((b"error", b"{")) or (field == b"event" and value.strip() == b"error"):
                 raise ValueError("the stream reports an error")
             elif not line and self._data:
                 data = bytes(self._data[:-1])
@@ -42,3 +43,7 @@ class EventReader:
 
 def event(data: object) -> bytes:
     return b"data: " + msgspec.json.encode(data) + b"\n\n"
+
+
+def named_event(name: str, **fields: object) -> bytes:
+    return b"event: %b\n%b" % (name.encode(), event({"type": name, **fields}))

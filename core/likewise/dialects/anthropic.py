@@ -1,0 +1,97 @@
+"""Anthropic Messages."""
+
+from typing import Any
+
+import msgspec
+
+from likewise.dialects import shapes
+from likewise.dialects.anthropic_stream import AnthropicFolder, unfold
+from likewise.dialects.base import Call, Json, Summary, Turn, Usage
+
+MARKER = "cache_control"
+HARMLESS = frozenset({"stream", "metadata", "service_tier", MARKER})
+_OUTSIDE = ("container", "mcp_servers", "thread", "diagnostics", "resumption", "fallback_credit_token")
+
+
+class Anthropic:
+    provider = "anthropic"
+    keyed_headers: tuple[str, ...] = ("anthropic-version", "anthropic-beta")
+
+    def caches(self, path: str) -> bool:
+        return path.endswith("/messages")
+
+    def read(self, path: str, body: Json) -> Call:
+        keyed = shapes.without(body, HARMLESS)
+        for name in ("tools", "system", "messages"):
+            if isinstance(body.get(name), list):
+                keyed[name] = [shapes.unmarked(each, MARKER) for each in body[name]]
+        model, stream = shapes.model_and_stream(body)
+        return Call(
+            model=model,
+            keyed=keyed,
+            end_users=shapes.end_users(body),
+            outside_state=_holds_link(body["messages"])
+            or any(body.get(name) not in (None, []) for name in _OUTSIDE)
+            # Such a request only warms the provider's cache.
+            or body.get("max_tokens") == 0
+            or any(tool.get("type") not in (None, "custom") for tool in body.get("tools") or ()),
+            stream=stream,
+        )
+
+    def turn(self, call: Call) -> Turn:
+        body = call.keyed
+        return shapes.last_turn(
+            body,
+            "messages",
+            system=shapes.joined([body.get("system"), *shapes.instructions(body["messages"])]),
+            literal=bool(body.get("output_format") or (body.get("output_config") or {}).get("format")),
+        )
+
+    def prompt_parts(self, call: Call) -> list[tuple[str, str]]:
+        body = call.keyed
+        return shapes.labelled(
+            {"tools": body.get("tools"), "system prompt": body.get("system")}, body["messages"]
+        )
+
+    def folder(self) -> AnthropicFolder:
+        return AnthropicFolder()
+
+    def summarize(self, reply: Json) -> Summary:
+        kinds = {block["type"] for block in reply["content"]}
+        text, calls_tools = "".join(shapes.texts(reply["content"])), "tool_use" in kinds
+        return Summary(
+            complete=reply["stop_reason"] in ("end_turn", "stop_sequence", "tool_use")
+            and not any(map(reply.get, ("error", "container", "incomplete_content")))
+            and (calls_tools or bool(text.strip())),
+            text=text,
+            calls_tools=calls_tools,
+            bound_to_wording=bool(kinds - {"text", "tool_use"}) or shapes.is_signed(reply["content"]),
+            usage=_usage(reply.get("usage") or {}),
+            model=str(reply.get("model") or ""),
+        )
+
+    def pack(self, reply: Json) -> bytes:
+        return shapes.pack(reply, "id")
+
+    def replay(self, packed: bytes, call: Call, nonce: str) -> bytes:
+        reply = shapes.identified(packed, "id", f"msg_{nonce}")
+        return unfold(msgspec.json.decode(reply)) if call.stream else reply
+
+
+def _holds_link(content: Any) -> bool:
+    for block in content if isinstance(content, list) else ():
+        source = block["source"] if isinstance(block.get("source"), dict) else {}
+        if source.get("type") == "url" or _holds_link(block.get("content") or source.get("content")):
+            return True
+    return False
+
+
+def _usage(usage: Json) -> Usage:
+    read, written = usage.get("cache_read_input_tokens"), usage.get("cache_creation_input_tokens")
+    return Usage(
+        shapes.total(usage.get("input_tokens"), read, written),
+        shapes.count(usage.get("output_tokens")),
+        shapes.count(read),
+        shapes.count(written),
+        shapes.count((usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens")),
+    )

@@ -1,0 +1,135 @@
+"""Gemini's `generateContent` and `streamGenerateContent`, on Google AI and on Vertex AI."""
+
+import re
+from typing import Any
+
+from likewise.dialects import shapes
+from likewise.dialects.base import Call, Json, Summary, Turn, Usage
+from likewise.dialects.gemini_stream import GeminiFolder
+
+HARMLESS = frozenset({"labels", "serviceTier", "store", "cacheControl"})
+_METHOD = re.compile(r"(?P<resource>.*/(?P<model>[^/:]+))(:|%3[Aa])(?P<method>g|streamG)enerateContent")
+_FRAMING = re.compile(r"(\$|%24)?alt=(sse|json)")
+_SNAKE = re.compile(r"_([a-z])")
+_LITERAL = ("responseSchema", "responseJsonSchema", "responseFormat", "responseLogprobs", "translationConfig")
+
+
+class Gemini:
+    provider = "gcp.gemini"
+    keyed_headers: tuple[str, ...] = ()
+
+    def caches(self, path: str) -> bool:
+        return bool(_METHOD.fullmatch(path))
+
+    def read(self, path: str, body: Json) -> Call:
+        path, _, query = path.partition("?")
+        route, parameters = _METHOD.fullmatch(path), query.split("&")
+        if route is None:
+            raise ValueError("not a method that is cached")
+        sse = any(each.endswith("sse") for each in filter(_FRAMING.fullmatch, parameters))
+        keyed = shapes.without(_camel(body), HARMLESS)
+        contents = keyed["contents"] = [_content(each) for each in _listed(keyed["contents"])]
+        system = keyed["systemInstruction"] = _content(keyed.pop("systemInstruction", None) or {})
+        config = keyed["generationConfig"] = _camel(keyed.pop("generationConfig", None) or {})
+        tools = [_camel(tool) for tool in _listed(keyed.get("tools"))]
+        return Call(
+            model=route["model"],
+            keyed=keyed,
+            end_users=(),
+            outside_state=any(map(keyed.get, ("cachedContent", "continuationToken")))
+            or any(tool.keys() - {"functionDeclarations"} for tool in tools)
+            or "AUDIO" in map(str.upper, _listed(config.get("responseModalities")))
+            or any(_holds_link(each) for each in (system, *contents)),
+            stream=sse or route["method"] == "streamG",
+            json_array=not sse and route["method"] == "streamG",
+            target=(route["resource"], "&".join(p for p in parameters if not _FRAMING.fullmatch(p))),
+        )
+
+    def turn(self, call: Call) -> Turn:
+        body, config = call.keyed, call.keyed["generationConfig"]
+        return shapes.last_turn(
+            body,
+            "contents",
+            content="parts",
+            system=shapes.joined([body["systemInstruction"]["parts"]]),
+            literal=config.get("responseMimeType") not in (None, "text/plain")
+            or any(map(config.get, _LITERAL)),
+        )
+
+    def prompt_parts(self, call: Call) -> list[tuple[str, str]]:
+        body = call.keyed
+        opening = {"system prompt": body["systemInstruction"]["parts"], "tools": body.get("tools")}
+        return shapes.labelled(opening, body["contents"])
+
+    def folder(self) -> GeminiFolder:
+        return GeminiFolder()
+
+    def summarize(self, reply: Json) -> Summary:
+        # A blocked prompt is paid for, and has no candidates.
+        candidates, usage = reply.get("candidates") or [], reply.get("usageMetadata") or {}
+        parts = [_parts(candidate) for candidate in candidates]
+        return Summary(
+            complete=bool(candidates) and not reply.get("error") and all(map(_is_complete, candidates)),
+            text="\n\n".join("".join(shapes.texts(each)) for each in parts),
+            calls_tools=any("functionCall" in part for each in parts for part in each),
+            bound_to_wording=shapes.is_signed(parts),
+            usage=Usage(
+                shapes.total(usage.get("promptTokenCount"), usage.get("toolUsePromptTokenCount")),
+                shapes.total(usage.get("candidatesTokenCount"), usage.get("thoughtsTokenCount")),
+                shapes.count(usage.get("cachedContentTokenCount")),
+            ),
+            model=str(reply.get("modelVersion") or ""),
+        )
+
+    def pack(self, reply: Json) -> bytes:
+        return shapes.pack(reply, "responseId")
+
+    def replay(self, packed: bytes, call: Call, nonce: str) -> bytes:
+        frame = b"[%b]" if call.json_array else b"data: %b\r\n\r\n" if call.stream else b"%b"
+        return frame % shapes.identified(packed, "responseId", nonce)
+
+
+class Vertex(Gemini):
+    provider = "gcp.vertex_ai"
+
+    def caches(self, path: str) -> bool:
+        return ("/projects/" in path or "/publishers/" in path) and super().caches(path)
+
+
+def _camel(fields: Json) -> Json:
+    """Google takes each name in snake case too."""
+    renamed = {_SNAKE.sub(lambda found: found[1].upper(), name): value for name, value in fields.items()}
+    if len(renamed) < len(fields):
+        raise ValueError("a field is given twice")
+    return shapes.without(renamed, ())
+
+
+def _listed(value: Any) -> list[Any]:
+    """Google takes a lone value for a list of one."""
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _content(content: Json) -> Json:
+    parts = [_camel(part) for part in _listed(content.get("parts"))]
+    return shapes.without({**content, "role": content.get("role") or "user", "parts": parts}, ())
+
+
+def _holds_link(content: Json) -> bool:
+    parts = map(_camel, _listed(content.get("parts")))
+    return any(
+        p.get("fileData") or ("functionResponse" in p and _holds_link(p["functionResponse"])) for p in parts
+    )
+
+
+def _parts(candidate: Json) -> list[Json]:
+    return (candidate.get("content") or {}).get("parts") or []
+
+
+def _is_complete(candidate: Json) -> bool:
+    calls = [part["functionCall"] for part in _parts(candidate) if "functionCall" in part]
+    return (
+        candidate.get("finishReason") == "STOP"
+        # Arguments that were streamed in pieces are no call that a JSON caller could read.
+        and not any(call.get("willContinue") or call.get("partialArgs") for call in calls)
+        and bool(calls or shapes.joined([_parts(candidate)]).strip())
+    )
