@@ -12,10 +12,10 @@ from likewise_sidecar.judge_client import JudgeClient, open_session
 
 @asynccontextmanager
 async def opened(spec: Spec | None) -> AsyncIterator[Verifiers | None]:
-    if spec is None or not spec.verifiers:
+    if spec is None or not (spec.verifiers or spec.judge):
         yield None
         return
     engines = {name: cpu.load(name, "verifier") for name in spec.verifier_models}
     async with open_session() as session:
-        judge = spec.judge and JudgeClient(session, spec.judge, seconds(spec.judge.timeout))
+        judge = JudgeClient(session, spec.judge, seconds(spec.judge.timeout)) if spec.judge else None
         yield Verifiers(spec.verifiers, lambda name, pairs: entail(engines[name], pairs), judge)

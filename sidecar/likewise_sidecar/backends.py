@@ -13,7 +13,7 @@ from likewise.errors import Unavailable
 from likewise.finding import Finding
 from likewise.matching.compare import compare
 from likewise.matching.matcher import Ask, Candidate, Matcher, Verdict
-from likewise.matching.replacement import Verifiers
+from likewise.matching.replacement import Verifiers, language_identifier
 from likewise.matching.wording import search_text
 from likewise.policy import Judge, Match, seconds
 from likewise.reasons import Reason
@@ -126,8 +126,12 @@ class Backends:
                 spec, index, embedder = snapshot.rules.spec, snapshot.index, snapshot.embedder
                 if spec.judge != self._judge:
                     judge = self._judge = spec.judge
-                    self._lookup_judge = judge and JudgeClient(session, judge, seconds(judge.timeout))
-                    self._audit_judge = judge and JudgeClient(session, judge, COMPARE_SECONDS - 1)
+                    self._lookup_judge = (
+                        JudgeClient(session, judge, seconds(judge.timeout)) if judge else None
+                    )
+                    self._audit_judge = JudgeClient(session, judge, COMPARE_SECONDS - 1) if judge else None
+                if spec.verifiers:
+                    await asyncio.to_thread(language_identifier)
                 if connected == (connected := (index.address, index.ca, embedder)):
                     continue
                 outdated = clients.pop_all()

@@ -42,6 +42,9 @@ POLICY["selector"]["matchExpressions"] = [{"key": "tier", "operator": "In", "val
 POLICY["upstreams"][0]["env"] = ["LLM_URL"]
 POLICY["upstreams"].append({"name": "b", "url": "http://b:8000", "env": ["B_URL"]})
 POLICY["invalidateOn"][0]["settle"] = "3m"
+POLICY["match"]["question"] = {"jsonPath": "$.input['a b'][-1]"}
+POLICY["judge"] = {"url": "http://j", "model": "m", "apiKeySecret": {"name": "judge", "key": "key"}}
+POLICY["verifiers"] = [{"languages": ["de"], "model": "m"}, {"languages": ["*"], "judge": True}]
 ENTRY = "0b6f7c1e-52a4-4d0e-9c58-3f1a2b7d9e60"
 INVALIDATION = {
     "policy": "a",

@@ -23,7 +23,7 @@ _MOST_SENTENCES = 16
 _PASSAGE = 320
 """Characters that fit the embedder's window in English, and twice over the verifier's."""
 _ENTAILED = 0.8
-_SAME_SUBJECT, _OTHER_SUBJECT = 0.6, 0.15
+_SAME_SUBJECT, _OTHER_SUBJECT = 0.4, 0.15
 
 _ALONE = r"[*_\ ]*(?:[,.!;:]|\ -|$)"
 _YES = rf"\W*(?:yes|yeah|ja|oui|sí|sì|sim|да|evet|はい|是的|是|可以|네|예|có|vâng){_ALONE}"
@@ -114,7 +114,7 @@ async def compare(
         prose.append((x, y))
     if judge and prose:
         return await _judged(judge, question, stored, fresh)
-    findings = [await _read(models, x, y) for x, y in prose[:_MOST_FIELDS]]
+    findings = [await _read(models, question, x, y) for x, y in prose[:_MOST_FIELDS]]
     if Finding.WRONG in findings:
         return Finding.WRONG
     return Finding.RIGHT if findings.count(Finding.RIGHT) == len(prose) else Finding.UNKNOWN
@@ -148,7 +148,7 @@ async def _judged(judge: LlmJudge, question: str, stored: str, fresh: str) -> Fi
     return Finding.UNKNOWN if verdict is None else list(_VERDICTS.values())[verdict]
 
 
-async def _read(models: Models, stored: str, fresh: str) -> Finding:
+async def _read(models: Models, question: str, stored: str, fresh: str) -> Finding:
     old, new = _sentences(stored), _sentences(fresh)
     if not (old and new):
         return Finding.UNKNOWN
@@ -165,15 +165,19 @@ async def _read(models: Models, stored: str, fresh: str) -> Finding:
     if not (_is_label(ours) or _is_label(theirs)) and fmean(map(max, closeness)) < _OTHER_SUBJECT:
         return Finding.WRONG
     english = all(language_of(tokenize(text)) == ENGLISH for text in (ours, theirs))
-    if not (whole and english and _numbers(ours) <= _numbers(theirs)):
+    # An answer that is a question is most likely a rewriting, where the very words count.
+    if not (whole and english and _numbers(ours) <= _numbers(theirs)) or old[0].endswith("?"):
         return Finding.UNKNOWN
-    # The stored answer must say what the fresh one leads with, and nothing that it does not bear out.
-    lead = _lead(new)
-    claims = [(_around(old, [row[lead] for row in closeness]), new[lead])]
-    claims += [(_around(new, row), sentence) for sentence, row in zip(old, closeness, strict=False)]
-    for claim in claims:
-        # One at a time, so that lookups do not queue behind an audit.
-        [score] = await models.entail([claim])
+    if max(len(ours), len(theirs)) <= _PASSAGE:
+        claims = [(theirs, ours), (ours, theirs)]
+    else:
+        # The stored answer must say what the fresh one leads with, and nothing that it does not bear out.
+        lead = _lead(new)
+        claims = [(_around(old, [row[lead] for row in closeness]), new[lead])]
+        claims += [(_around(new, row), sentence) for sentence, row in zip(old, closeness, strict=False)]
+    for passage, claim in claims:
+        # The question tells what "it" stands for. One call at a time keeps lookups from queueing.
+        [score] = await models.entail([(f"{question} {passage}", claim)])
         if (score or 0) < _ENTAILED:
             return Finding.UNKNOWN
     return Finding.RIGHT

@@ -2,7 +2,8 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from functools import cache
+from typing import Any, Protocol
 
 from likewise.matching.wording import CHINESE, ENGLISH, VIETNAMESE, Wording
 from likewise.policy import Match, Verifier
@@ -10,7 +11,7 @@ from likewise.reasons import Reason
 
 _ANY = "*"
 _CODES: dict[str | None, str] = {ENGLISH: "en", CHINESE: "zh", VIETNAMESE: "vi"}
-_RENAMED = {"iw": "he", "jw": "jv"}
+_SURE = 0.9
 
 _TASK = (
     "Two people sent the messages `first` and `second` to the same assistant. "
@@ -75,7 +76,7 @@ class Verifiers:
         (language, sure), (other, also_sure) = _language(a), _language(b)
         if language != other:
             return None
-        named = self._naming(language.partition("-")[0]) if sure and also_sure else None
+        named = self._naming(language) if sure and also_sure else None
         verifier = named or self._naming(_ANY)
         if verifier and verifier.model:
             return _ByModel(verifier.model, self.models)
@@ -85,16 +86,18 @@ class Verifiers:
         return next((verifier for verifier in self.listed if code in verifier.languages), None)
 
 
+@cache
+def language_identifier() -> Any:
+    """Slow the first time, so a server calls it ahead of its lookups."""
+    from py3langid import langid
+
+    return langid.LanguageIdentifier.from_pickled_model(langid.MODEL_FILE, norm_probs=True)
+
+
 def _language(wording: Wording) -> tuple[str, bool]:
-    """The likeliest language, with its script where that varies, and whether it is beyond doubt."""
+    """The likeliest language, and whether it is beyond doubt."""
     if known := _CODES.get(wording.language):
         return known, True
-    import pycld2
-
-    # The library rejects control characters.
-    text = "".join(filter(str.isprintable, wording.text))
-    careful, guess = (
-        pycld2.detect(text, isPlainText=True, bestEffort=eager)[2][0][1] for eager in (False, True)
-    )
-    # It also takes a borrowed word or two for English, which the matcher would have recognised.
-    return _RENAMED.get(guess, guess), careful == guess and guess not in ("un", "en")
+    guess, chance = language_identifier().classify(wording.text)
+    # It takes a borrowed word or two for English, which the matcher would have recognised.
+    return guess, chance >= _SURE and guess != "en"
