@@ -1,6 +1,6 @@
 """Streams labelled texts through `likewise serve` under `Learned`, with the label as the answer.
 
-    python -m benchmarks.learned CLASSES.jsonl --seeds 1 2 3 4 5 [--change-at 6000]
+    python -m benchmarks.learned CLASSES.jsonl [--seeds 1 2] [--change-at 6000]
 
 Each row has `text` and `label`. Each shuffle starts cold, with a pool and entries of its own.
 """
@@ -52,7 +52,7 @@ def stream(served: Served, provider: Provider, rows: list[dict], seed: int, chan
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("classes", type=Path)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3, 4, 5])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[11, 12, 13, 14, 15])
     parser.add_argument("--change-at", type=int, help="every right answer changes at this request")
     arguments = parser.parse_args()
     rows = [json.loads(line) for line in arguments.classes.read_text("utf-8-sig").strip().splitlines()]

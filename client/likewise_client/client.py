@@ -74,6 +74,13 @@ def _listed(tags: Sequence[str]) -> Sequence[str]:
     return tags
 
 
+def _purge(selector: Selector) -> pb.InvalidateRequest:
+    # On the wire, no tags would mean any tags.
+    if "tags" in selector and not _listed(selector["tags"]):
+        raise ValueError("tags is empty; leave it out to purge whatever the tags")
+    return pb.InvalidateRequest(**selector)
+
+
 @contextmanager
 def _confirmed() -> Iterator[None]:
     try:
@@ -106,9 +113,8 @@ class Client:
 
     def invalidate(self, **selector: Unpack[Selector]) -> int | None:
         """How many entries were removed, if known. Raises `Unreachable` rather than fail in silence."""
-        _listed(selector.get("tags", ()))
         with _confirmed():
-            return _removed(self._stub.Invalidate(pb.InvalidateRequest(**selector), timeout=_PURGE_SECONDS))
+            return _removed(self._stub.Invalidate(_purge(selector), timeout=_PURGE_SECONDS))
 
     def feedback(self, entry: str) -> None:
         """Reports a hit as wrong, which removes its entry."""
@@ -147,11 +153,8 @@ class AsyncClient:
         return False
 
     async def invalidate(self, **selector: Unpack[Selector]) -> int | None:
-        _listed(selector.get("tags", ()))
         with _confirmed():
-            return _removed(
-                await self._stub.Invalidate(pb.InvalidateRequest(**selector), timeout=_PURGE_SECONDS)
-            )
+            return _removed(await self._stub.Invalidate(_purge(selector), timeout=_PURGE_SECONDS))
 
     async def feedback(self, entry: str) -> None:
         with _confirmed():

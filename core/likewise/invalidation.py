@@ -13,6 +13,9 @@ import msgspec
 from likewise.entry import Entry, Selector, selects
 
 MAX_LOG_BYTES = 64 * 1024
+BY_MEANING = frozenset({"via:meaning"})
+"""A mark that no entry has, so a record that names it ends only the hits of other wordings."""
+_MAX_BY_MEANING = 128
 
 
 class Record(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -72,7 +75,13 @@ class Log(msgspec.Struct, frozen=True, dict=True):
         kept = [new]
         room = MAX_LOG_BYTES - len(msgspec.json.encode(new))
         covers_the_rest = not selector
+        by_meaning = 0
         for record in reversed(self.records):
+            # Failed audits can be many. They widen among themselves, and so never cost an exact hit.
+            if BY_MEANING in record.selector and (by_meaning := by_meaning + 1) >= _MAX_BY_MEANING:
+                if by_meaning > _MAX_BY_MEANING:
+                    continue
+                record = Record(record.number, record.at, (BY_MEANING,))
             if record.hold_until > now and (record.source, record.selector) != (source, selector):
                 kept.append(record)
             elif not covers_the_rest and record.selector != selector:

@@ -17,11 +17,11 @@ from likewise.pool import Learner
 
 NEIGHBOURS = 32
 FEATURES = 8
-HEADROOM = 0.65
+HEADROOM = 0.6
 """The share of the budget aimed at. Served guesses are seldom checked, so their risk is underrated."""
 
 _SPELLING_SHARE, _KERNEL_WIDTH, _NOISE = 0.25, 0.5, 0.3
-_FIRST_BATCH, _BATCH = 200, 50
+_FIRST_LESSONS, _BATCH = 200, 50
 _MODEL_MEMORY, _TRAFFIC_MEMORY = 3000, 1000
 _LEVELS, _LEVELS_PER_LOGIT = 100, 8
 _RISK_OF_LEVEL = 1 / (1 + np.exp((np.arange(_LEVELS) + 0.5) / _LEVELS_PER_LOGIT))
@@ -73,10 +73,8 @@ def guess(question: str, vector: bytes, neighbours: Sequence[Neighbour]) -> Gues
 
 
 def is_among(answer: str, listed: Sequence[str]) -> bool:
-    """True if the answer is one of these, or holds one as whole words, as JSON or a sentence would."""
-    return any(
-        re.search(rf"(?<!\w){re.escape(canonical(each))}(?!\w)", answer, re.IGNORECASE) for each in listed
-    )
+    """True if the answer holds one of these anywhere, as JSON or a sentence would."""
+    return any(canonical(each).casefold() in answer.casefold() for each in listed)
 
 
 def _spelling(texts: Sequence[str]) -> Floats:
@@ -95,14 +93,14 @@ def _spelling(texts: Sequence[str]) -> Floats:
 
 def risk(learner: Learner | None, features: Sequence[float]) -> float:
     """The probability that a guess is wrong."""
-    if learner is None or len(learner.weights) != len(features):
+    if learner is None or learner.taught < _FIRST_LESSONS:
         return 1
     return float(_wrong(_logits(learner, np.array([features])))[0])
 
 
 def is_sure(learner: Learner | None, features: Sequence[float], budget: float) -> bool:
     """True if serving every guess as safe as this one keeps the expected errors within the budget."""
-    if learner is None or len(learner.weights) != len(features):
+    if learner is None or learner.taught < _FIRST_LESSONS:
         return False
     logit = _logits(learner, np.array([features]))
     level = int(_levels(logit)[0])
@@ -114,10 +112,10 @@ def is_sure(learner: Learner | None, features: Sequence[float], budget: float) -
 
 def teach(learner: Learner, features: Sequence[float], was_right: bool, weight: float) -> None:
     learner.waiting.append((list(features), was_right, weight))
-    if len(learner.waiting) < (_BATCH if learner.weights else _FIRST_BATCH):
+    if len(learner.waiting) < _BATCH:
         return
     x, right, weights = (np.array(column, np.float64) for column in zip(*learner.waiting, strict=True))
-    learner.waiting = []
+    learner.waiting, learner.taught = [], learner.taught + len(x)
 
     # What was learned before is the prior of this batch, and fades so that the model can follow a change.
     kept, unit = 1 - len(x) / _MODEL_MEMORY, np.eye(FEATURES)

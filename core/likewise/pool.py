@@ -11,6 +11,7 @@ import msgspec
 
 from likewise.finding import Finding
 from likewise.interval import interval
+from likewise.policy import Mode
 
 _Word = Annotated[str, msgspec.Meta(max_length=253)]
 _Feature = Annotated[float, msgspec.Meta(ge=-100, le=100)]
@@ -23,8 +24,10 @@ class Check(StrEnum):
     """A hit picked at random."""
     SPOT = "spot"
     """A hit picked because its entry draws many prompts. It can raise the alarm, but is no fair sample."""
-    WITHHELD = "withheld"
-    """A hit not served, under `Shadow` or in a stopped pool."""
+    SHADOW = "shadow"
+    """A hit that `Shadow` did not serve."""
+    STOPPED = "stopped"
+    """A hit that a stopped pool did not serve. It can resume the pool, but says nothing of what is served."""
     MISS = "miss"
     """An answer that `Learned` was not sure of."""
 
@@ -86,6 +89,7 @@ class Learner(msgspec.Struct, omit_defaults=True):
 
     weights: list[float] = []
     covariance: list[list[float]] = []
+    taught: int = 0
     traffic: list[float] = []
     """How many requests have lately had each level of risk."""
     waiting: list[tuple[list[float], bool, float]] = []
@@ -101,12 +105,16 @@ class Pool(msgspec.Struct, omit_defaults=True):
     alarm: float = 0
     stopped: bool = False
     stops: int = 0
+    relapses: int = 0
+    """Long good runs, since the pool stopped, that ended in an error."""
     answers: dict[str, Tally] = {}
     learner: Learner | None = None
 
 
 class Pools(msgspec.Struct, omit_defaults=True):
     total: Tally = msgspec.field(default_factory=Tally)
+    """Of the audits."""
+    shadow: Tally = msgspec.field(default_factory=Tally)
     by_id: dict[str, Pool] = {}
     """The most recently used come last."""
 
@@ -120,6 +128,10 @@ class Pools(msgspec.Struct, omit_defaults=True):
 
     def encode(self) -> str:
         return msgspec.json.encode(self).decode()
+
+    def errors(self, mode: Mode) -> Tally:
+        """Apart, because `Shadow` checks every hit and would outweigh the audits fifty to one."""
+        return self.shadow if mode is Mode.SHADOW else self.total
 
     @property
     def stopped(self) -> list[Pool]:

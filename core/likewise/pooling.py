@@ -10,7 +10,7 @@ from likewise.finding import Finding
 from likewise.interval import at_most
 from likewise.pool import Check, Learner, Observation, Pool, Pools, Tally
 
-MAX_POOLS_BYTES = 96 * 1024
+MAX_POOLS_BYTES = 192 * 1024
 MAX_ANSWERS = 128
 # A pool is tested after every check, so stopping asks for much more than the usual 5%.
 _DOUBT_TO_STOP, _DOUBT_TO_RESUME = 0.001, 0.05
@@ -24,7 +24,9 @@ def observe(pools: Pools, observations: Iterable[Observation]) -> list[Pool]:
     for seen in observations:
         pool = pools.by_id[seen.origin.id] = pools.by_id.pop(seen.origin.id, Pool(seen.origin))
         pool.origin = seen.origin
-        if seen.check in (Check.AUDIT, Check.WITHHELD):
+        if seen.check in (Check.AUDIT, Check.SHADOW, Check.STOPPED):
+            pool.run.add(seen.finding)
+        if seen.check in (Check.AUDIT, Check.SHADOW):
             _count(pools, pool, seen)
         _weigh(pool, seen)
         if len(seen.features) == learning.FEATURES and seen.finding is not Finding.UNKNOWN:
@@ -39,21 +41,22 @@ def observe(pools: Pools, observations: Iterable[Observation]) -> list[Pool]:
 
 
 def _count(pools: Pools, pool: Pool, seen: Observation) -> None:
-    for tally in (pools.total, pool.tally, pool.run):
+    for tally in (pools.total if seen.check is Check.AUDIT else pools.shadow, pool.tally):
         tally.add(seen.finding)
     if seen.answer in pool.answers or (seen.answer and len(pool.answers) < MAX_ANSWERS):
         pool.answers.setdefault(seen.answer, Tally()).add(seen.finding)
 
 
 def _weigh(pool: Pool, seen: Observation) -> None:
-    """What could not be told proves nothing: it neither helps to stop a pool nor to resume one."""
+    """Only errors that were shown can stop a pool, and only answers shown to be right can resume one."""
     budget, run, is_wrong = pool.origin.budget, pool.run, seen.finding is Finding.WRONG
     if pool.stopped:
         # Only what has happened since things were last bad can show that they are good.
+        # Each fresh try is another chance to be lucky, so each asks for more.
         if run.wrong > budget * run.judged:
-            pool.run = Tally()
-        elif at_most(run.wrong, run.judged, budget) <= _DOUBT_TO_RESUME:
-            pool.stopped, pool.run = False, Tally()
+            pool.run, pool.relapses = Tally(), pool.relapses + (run.judged * budget > 0.25)
+        elif at_most(run.wrong, run.judged, budget) <= _DOUBT_TO_RESUME / (1 + pool.relapses) ** 2:
+            pool.stopped, pool.run, pool.relapses = False, Tally(), 0
         return
 
     # After a long good run the rate moves slowly, so a cumulative sum looks for a sudden turn. Misses

@@ -97,11 +97,14 @@ class Policies(Mirror[Known]):
         return Log.decode((await self.change(policy.ref, policy.uid, edit))["log"])
 
     async def update_pools(self, policy: Published, change: Callable[[str], str]) -> None:
-        def edit(_: Known, status: Object) -> None:
+        def edit(known: Known, status: Object) -> None:
             status["pools"] = change(status.get("pools", ""))
             pools = Pools.decode(status["pools"])
-            status["wrongHits"] = {**msgspec.structs.asdict(pools.total), "stoppedPools": len(pools.stopped)}
-            if rate := pools.total.rate():
+            status["wrongHits"] = {
+                **msgspec.structs.asdict(pools.errors(known.spec.mode)),
+                "stoppedPools": len(pools.stopped),
+            }
+            if rate := pools.errors(known.spec.mode).rate():
                 status["wrongHits"] |= zip(("rate", "low", "high"), map("{:.2%}".format, rate), strict=True)
 
         await self.change(policy.ref, policy.uid, edit)

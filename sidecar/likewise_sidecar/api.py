@@ -7,7 +7,7 @@ from typing import Any
 import grpc
 import msgspec
 from grpc import StatusCode
-from grpc_health.v1 import health, health_pb2_grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from likewise import keys
@@ -47,7 +47,7 @@ class CacheApi(cache_pb2_grpc.CacheServicer):
         return cache_pb2.StoreResponse(stored=self._lookups.store(request))
 
     async def Invalidate(
-        self, request: cache_pb2.InvalidateRequest, context: _Context
+        self, request: cache_pb2.InvalidateRequest, context: _Context, *, only_if_stored: bool = False
     ) -> cache_pb2.InvalidateResponse:
         snapshot = await self._snapshot(context)
         given = {field.name: value for field, value in request.ListFields()}
@@ -71,7 +71,7 @@ class CacheApi(cache_pb2_grpc.CacheServicer):
             )
             selector = purge.selector(snapshot.key, snapshot.rules.spec)
             in_memory = len(self._cache.in_memory(snapshot, selector))
-            removed = await self._link.invalidate(selector)
+            removed = await self._link.invalidate(selector, only_if_stored=only_if_stored and not in_memory)
         except ConfigError as error:
             await context.abort(StatusCode.INVALID_ARGUMENT, str(error))
         except Unavailable as error:
@@ -81,7 +81,9 @@ class CacheApi(cache_pb2_grpc.CacheServicer):
     async def Feedback(
         self, request: cache_pb2.FeedbackRequest, context: _Context
     ) -> cache_pb2.InvalidateResponse:
-        outcome = await self.Invalidate(cache_pb2.InvalidateRequest(entry=request.entry), context)
+        outcome = await self.Invalidate(
+            cache_pb2.InvalidateRequest(entry=request.entry), context, only_if_stored=True
+        )
         self._counts.reported_wrong += 1
         return outcome
 
@@ -133,10 +135,11 @@ class CacheApi(cache_pb2_grpc.CacheServicer):
         return None
 
 
-def grpc_server(api: CacheApi) -> grpc.aio.Server:
+async def grpc_server(api: CacheApi) -> grpc.aio.Server:
     server = grpc.aio.server(options=[("grpc.so_reuseport", 0)], maximum_concurrent_rpcs=MAX_CALLS)
     cache_pb2_grpc.add_CacheServicer_to_server(api, server)
-    health_pb2_grpc.add_HealthServicer_to_server(health.aio.HealthServicer(), server)
+    health_pb2_grpc.add_HealthServicer_to_server(status := health.aio.HealthServicer(), server)
     name = cache_pb2.DESCRIPTOR.services_by_name["Cache"].full_name
+    await status.set(name, health_pb2.HealthCheckResponse.SERVING)
     reflection.enable_server_reflection([name, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
     return server

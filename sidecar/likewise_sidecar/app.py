@@ -91,7 +91,7 @@ async def run(config: Config, stop: asyncio.Event) -> None:
             except OSError as error:
                 raise PortTaken(port, flag) from error
 
-        api = grpc_server(CacheApi(link, backends, desk))
+        api = await grpc_server(CacheApi(link, backends, desk))
         try:
             api.add_insecure_port(f"{LOOPBACK}:{config.grpc_port}")
         except RuntimeError as error:

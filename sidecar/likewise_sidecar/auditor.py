@@ -12,8 +12,9 @@ from likewise import keys
 from likewise.dialects.base import Summary
 from likewise.errors import Unavailable
 from likewise.finding import Finding
+from likewise.invalidation import BY_MEANING
 from likewise.matching.compare import canonical
-from likewise.plan import BY_MEANING, Plan
+from likewise.plan import Plan
 from likewise.policy import Mode
 from likewise.pool import Check, Observation, Origin
 from likewise.reasons import Reason
@@ -43,6 +44,7 @@ class Auditor:
         self._link = link
         self._backends = backends
         self._drawn: LRUCache[tuple[str, float], int] = LRUCache(8192)
+        self._compared: LRUCache[int, None] = LRUCache(8192)
         self._comparisons: set[asyncio.Task[None]] = set()
         self._sampled = 0
         self.sample: list[Pair] = []
@@ -53,9 +55,9 @@ class Auditor:
     def withholds(self, plan: Plan, hit: Hit, *, is_new: bool) -> tuple[Reason, Check] | None:
         """Why a hit by meaning is not served. `is_new` is false for a wording that was proved before."""
         if plan.settings.mode is Mode.SHADOW:
-            return Reason.SHADOW, Check.WITHHELD
+            return Reason.SHADOW, Check.SHADOW
         if (pool := plan.snapshot.pools.by_id.get(hit.pool)) and pool.stopped:
-            return Reason.OVER_BUDGET, Check.WITHHELD
+            return Reason.OVER_BUDGET, Check.STOPPED
         rate = plan.settings.match.audit_rate
         if not rate or plan.request.directives.only_if_cached:
             return None
@@ -70,8 +72,11 @@ class Auditor:
 
     def learn(self, plan: Plan, subject: Subject, hit: Hit, check: Check, fresh: Summary) -> None:
         """`fresh` is what the provider answered to a request for which `hit` was found, or guessed."""
-        if not fresh.complete:
+        # The same two prompts again are no new evidence.
+        pair = hash((plan.id, hit.entry.id, hit.entry.created_at))
+        if not fresh.complete or pair in self._compared:
             return
+        self._compared[pair] = None
         stored = plan.dialect.summarize(msgspec.json.decode(hit.entry.reply)).text
         if fresh.calls_tools or hit.reason is Reason.LEARNED:
             same = not fresh.calls_tools and canonical(stored) == canonical(fresh.text)
@@ -82,12 +87,12 @@ class Auditor:
         async def settle() -> None:
             found = finding or await self._backends.compare(subject.question, stored, fresh.text)
             self._report(plan, hit, check, found, stored)
-            if plan.settings.mode is Mode.SHADOW and check is Check.WITHHELD:
+            if check is Check.SHADOW:
                 texts = (hit.entry.question, subject.question, subject.system, stored, fresh.text)
                 a, b, system, answer_a, answer_b = (text[:SAMPLE_CHARACTERS] for text in texts)
-                pair = Pair(a, b, system, answer_a, answer_b, hit.similarity, found)
-                self._keep(pair, plan.snapshot.rules.spec.shadow_sample)
-            if found is Finding.WRONG and check in (Check.AUDIT, Check.SPOT):
+                shown = Pair(a, b, system, answer_a, answer_b, hit.similarity, found)
+                self._keep(shown, plan.snapshot.rules.spec.shadow_sample)
+            if found is Finding.WRONG and check is not Check.MISS:
                 # The entry is still right for its own request.
                 with contextlib.suppress(Unavailable):
                     await self._link.invalidate((*keys.selector(b"", entry=hit.entry.id), BY_MEANING))

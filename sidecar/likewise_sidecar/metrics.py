@@ -10,6 +10,7 @@ from prometheus_client.registry import Collector
 
 from likewise.dialects.base import Usage
 from likewise.finding import Finding
+from likewise.policy import Mode
 from likewise.pool import Check, Pools
 from likewise.reasons import Reason
 from likewise_sidecar.auditor import Auditor
@@ -91,9 +92,11 @@ class Metrics(Collector):
             "The policy in force; 0 if none.",
             snapshot.generation if snapshot else 0,
         )
-        yield from self._errors(snapshot.pools if snapshot else Pools())
+        yield from self._errors(
+            *((snapshot.pools, snapshot.rules.spec.mode) if snapshot else (Pools(), Mode.SERVE))
+        )
 
-    def _errors(self, pools: Pools) -> Iterator[Metric]:
+    def _errors(self, pools: Pools, mode: Mode) -> Iterator[Metric]:
         checks = CounterMetricFamily(
             "likewise_checks", "Stored answers compared.", labels=["check", "finding"]
         )
@@ -102,7 +105,7 @@ class Metrics(Collector):
         rate = GaugeMetricFamily(
             "likewise_wrong_hit_rate", "Over all replicas; absent if unknown.", labels=["bound"]
         )
-        for bound, value in zip(("estimate", "low", "high"), pools.total.rate() or (), strict=False):
+        for bound, value in zip(("estimate", "low", "high"), pools.errors(mode).rate() or (), strict=False):
             rate.add_metric([bound], value)
         yield from (checks, rate)
         yield GaugeMetricFamily(

@@ -17,7 +17,7 @@ def report(snapshot: Snapshot, counts: Counts, auditor: Auditor) -> dict[str, An
         "mode": snapshot.rules.spec.mode,
         "requests": dict(counts.outcomes.most_common()),
         "tokens": {account: asdict(tokens) for account, tokens in counts.accounts()},
-        "wrongHits": _errors(snapshot.pools.total),
+        "wrongHits": _errors(snapshot.pools.errors(snapshot.rules.spec.mode)),
         "pools": [
             {
                 **msgspec.structs.asdict(pool.origin),

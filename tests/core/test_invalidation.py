@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from likewise.entry import Entry, selects
-from likewise.invalidation import MAX_LOG_BYTES, Log
+from likewise.invalidation import BY_MEANING, MAX_LOG_BYTES, Log
 
 groups = st.frozensets(st.sampled_from("abcd"), min_size=1, max_size=2)
 steps = st.lists(st.one_of(groups, st.lists(groups, max_size=2).map(tuple)), max_size=30)
@@ -57,3 +57,11 @@ def test_a_hold_lasts_until_its_time_or_until_its_own_source_ends_it():
     log = log.append(tagged, 2, 1000).append((), 3, 1000)
     assert log.holds(frozenset("a"), 50)
     assert not log.append(tagged, 4, 1000, source="rollout").holds(frozenset("a"), 50)
+
+
+def test_any_number_of_failed_audits_costs_no_exact_hit():
+    log = Log.begin(0)
+    first, bystander = entry(log, ["entry:0"]), entry(log, ["other"])
+    for n in range(800):
+        log = log.append((frozenset([f"entry:{n}"]), BY_MEANING), 1, 1000)
+    assert [log.kills(first, BY_MEANING), log.kills(first), log.kills(bystander)] == [True, False, False]

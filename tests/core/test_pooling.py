@@ -34,8 +34,8 @@ def test_a_pool_stops_once_it_is_shown_to_be_over_budget_and_resumes_once_shown_
     pools = Pools()
     assert not feed(pools, [WRONG]).stopped
     assert feed(pools, [WRONG]).stopped
-    assert feed(pools, [RIGHT] * 50 + [WRONG] + [RIGHT] * 298, Check.WITHHELD).stopped
-    assert not feed(pools, [RIGHT], Check.WITHHELD).stopped
+    assert feed(pools, [RIGHT] * 20 + [WRONG] + [RIGHT] * 298, Check.STOPPED).stopped
+    assert not feed(pools, [RIGHT], Check.STOPPED).stopped
 
 
 def test_what_cannot_be_told_is_never_counted_as_right():
@@ -43,7 +43,7 @@ def test_what_cannot_be_told_is_never_counted_as_right():
     assert feed(pools, [UNKNOWN] * 500).tally.rate() is None
     assert feed(pools, [RIGHT] * 500).tally.rate() == pytest.approx((0, 0, 0.5315), abs=1e-3)
     feed(pools, [WRONG] * 6)
-    assert feed(pools, [UNKNOWN] * 1000, Check.WITHHELD).stopped
+    assert feed(pools, [UNKNOWN] * 1000, Check.STOPPED).stopped
 
 
 def test_a_long_good_run_does_not_hide_a_sudden_turn():
@@ -69,3 +69,21 @@ def test_many_pools_stay_small_and_never_push_out_a_stopped_one():
     assert len(pools.encode()) < 1.25 * MAX_POOLS_BYTES
     assert [pool.origin.id for pool in Pools.decode(pools.encode()).stopped] == ["a"]
     assert pools.total.right == 2000
+
+
+def test_a_pool_that_is_still_over_budget_seldom_gets_lucky():
+    resumed = 0
+    for seed in range(20):
+        pools, draw = Pools(), random.Random(seed)
+        feed(pools, [WRONG, WRONG])
+        pool = feed(pools, [WRONG if draw.random() < 0.02 else RIGHT for _ in range(5000)], Check.STOPPED)
+        resumed += not pool.stopped or pool.stops > 1
+    assert resumed <= 1
+
+
+def test_hits_that_were_never_served_stay_out_of_the_served_rate():
+    pools = Pools()
+    feed(pools, [RIGHT] * 10)
+    feed(pools, [WRONG] * 5, Check.SHADOW, "b")
+    feed(pools, [WRONG] * 50, Check.STOPPED, "b")
+    assert (pools.total.rate()[0], pools.shadow.wrong) == (0, 5)

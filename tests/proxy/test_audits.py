@@ -83,10 +83,22 @@ def test_a_pool_over_its_budget_stops_until_misses_show_that_it_is_safe(served, 
     served.apply(match={"errorBudget": 0.2})
     assert shop.ask(stored(THINGS[2])).reason == "exact"
     no_store = {"Cache-Control": "no-store"}
-    assert {shop.ask(reworded(THINGS[2]), headers=no_store).reason for _ in range(13)} == {"over-budget"}
-    assert shop.wait_for(right=13)["stopped"]
-    shop.ask(reworded(THINGS[2]), headers=no_store)
+    assert shop.ask(reworded(THINGS[4]), NO, headers=no_store).reason == "over-budget"
+    checked = served.metric("likewise_checks_total", check="stopped", finding="right")
+    # Each of these is asked twice, and counts once.
+    wordings = [
+        a + reworded(THINGS[2]) + b
+        for a in ("", "Hi, ", "Hello, ", "Hey, ")
+        for b in ("", " Thanks!", " Thanks.", " Thank you.")
+    ]
+    assert {shop.ask(each, headers=no_store).reason for each in wordings[:13] * 2} == {"over-budget"}
+    eventually(
+        lambda: served.metric("likewise_checks_total", check="stopped", finding="right") == checked + 13
+    )
+    assert shop.pool()["stopped"]
+    shop.ask(wordings[13], headers=no_store)
     eventually(lambda: not shop.pool()["stopped"])
+    assert not shop.ask(reworded(THINGS[4])).hit
     assert shop.ask(reworded(THINGS[3])).reason == "similar"
 
 
@@ -116,7 +128,9 @@ def test_shadow_reports_what_it_would_have_served_and_samples_it_on_request(serv
     served.apply(mode="Shadow", shadowSample=1000)
     before = served.metric("likewise_tokens_shadow_total")
     shop.ask(stored()), shop.ask(stored())
-    assert [shop.ask(reworded(), answer).text for answer in (YES, f"- {NO}")] == [YES, f"- {NO}"]
+    assert shop.ask("Hi, " + reworded()).reason == "shadow"
+    shop.wait_for(right=1)
+    assert shop.ask(reworded(), f"- {NO}").text == f"- {NO}"
     shop.wait_for(right=1, wrong=1)
     assert served.metric("likewise_tokens_shadow_total") == before + 90
     assert "would have saved" in served.run("report").stdout

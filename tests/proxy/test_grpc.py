@@ -86,6 +86,8 @@ async def test_the_async_client_does_the_same(address):
         assert (await cache.lookup(PASSWORD)).answer is None
         with pytest.raises(ValueError, match="name either"):
             await cache.invalidate()
+        with pytest.raises(ValueError, match="tags is empty"):
+            await cache.invalidate(tenant="default", tags=[])
 
 
 async def test_an_unreachable_sidecar_is_a_miss_but_an_unconfirmed_purge_is_an_error():
@@ -100,7 +102,11 @@ async def test_an_unreachable_sidecar_is_a_miss_but_an_unconfirmed_purge_is_an_e
 
 def test_it_has_health_and_reflection(address):
     with grpc.insecure_channel(address) as channel:
-        status = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest()).status
+        status = (
+            health_pb2_grpc.HealthStub(channel)
+            .Check(health_pb2.HealthCheckRequest(service="likewise.v1.Cache"))
+            .status
+        )
         assert status == health_pb2.HealthCheckResponse.SERVING
         assert "likewise.v1.Cache" in ProtoReflectionDescriptorDatabase(channel).get_services()
 
