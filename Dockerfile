@@ -48,7 +48,7 @@ ARG VERIFIER=""
 # This is `likewise embedder --prepare`, on only the files that it needs.
 COPY core/likewise/__init__.py core/likewise/errors.py core/likewise/models.py /prepare/likewise/
 COPY cli/likewise_cli/embedder.py /prepare/command.py
-COPY protos embedder /prepare/
+COPY protos embedder telemetry /prepare/
 RUN mkdir /models && if [ "$MODEL" != none ]; then cd /prepare && python -c 'import command, typer; typer.run(command.embedder)' \
     --prepare --device "$DEVICE" ${MODEL:+--model "$MODEL"} ${VERIFIER:+--verifier "$VERIFIER"}; fi \
     && chmod -R a+rX /models && rm -r /prepare

@@ -1,0 +1,1 @@
+"""Metrics, traces and their export, shared by the three services."""
