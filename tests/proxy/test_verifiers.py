@@ -136,23 +136,26 @@ def test_a_named_model_verifies_and_an_unknown_one_is_a_miss_with_one_log_line(c
 
 
 def wrapped(question, shop="north"):
-    return json.dumps({"input": {"ask": f"{question}\n", "shop": shop}})
+    return json.dumps({"input": {"text": f"{question}\n", "shop": shop}})
 
 
 def test_a_policy_names_the_question_and_a_rule_overrides_it(cache, second):
     match = {"question": {"pattern": r">> (?P<question>.+) <<"}}
     rule = {"name": "arrows", "when": {"model": "arrows"}, "match": match}
-    cache.apply(match={"question": {"jsonPath": "$.input.ask"}}, rules=[rule])
+    cache.apply(match={"question": {"jsonPath": "$.input.text"}}, rules=[rule])
 
     assert second(wrapped(PASSWORD), wrapped(REWORDED)) == "similar"
     assert second(wrapped(PASSWORD), wrapped(REWORDED, "south")) == "no-candidate"
+    order = "Translate this into French."
+    assert second(wrapped(PASSWORD, order), wrapped(REWORDED, order)) == "literal-task"
     assert [second(PASSWORD, REWORDED), second(PASSWORD, PASSWORD)] == ["no-question", "exact"]
-    assert second(f"Shop 4 >> {PASSWORD} <<", f"Shop 4 >> {REWORDED} <<", model="arrows") == "similar"
+    ticket = "Answer this customer's question. >> {} <<".format
+    assert second(ticket(PASSWORD), ticket(REWORDED), model="arrows") == "similar"
     assert second(wrapped(PASSWORD), wrapped(REWORDED), model="arrows") == "no-question"
 
 
 def test_explain_follows_the_policys_rule_question_and_judge(cache, judge):
-    rule = {"name": "json", "when": {"model": "x"}, "match": {"question": {"jsonPath": "$.input.ask"}}}
+    rule = {"name": "json", "when": {"model": "x"}, "match": {"question": {"jsonPath": "$.input.text"}}}
     judged(cache, judge, rules=[rule])
     judge.script.append(ruling(judge, "exactly the same"))
     shown = likewise("explain", *map(wrapped, GERMAN), f"--policy={cache.policy_file}", "--rule=json").stdout

@@ -68,6 +68,9 @@ class Judge:
             if found := await self._once(key, lambda: self._read(system, summaries=summaries, directed=True)):
                 return f"the system prompt {found}"
         template = f"{_ends(split.before, _TEMPLATE_REACH)}\n{_ends(split.after, _TEMPLATE_REACH)}".strip()
+        if split.by_path:
+            # A key such as "input" or "text" no longer hints at a literal task. The values still may.
+            template = pattern(r'(?:"[\w-]{1,64}"\s{0,8}:|[\n"{}\[\]][,\s]*)+').sub("\n", template).strip()
         if not template:
             return None
         found = task.in_template(split.before[-80:], template) or await self._once(

@@ -11,7 +11,7 @@ from likewise.reasons import Reason
 
 _ANY = "*"
 _CODES: dict[str | None, str] = {ENGLISH: "en", CHINESE: "zh", VIETNAMESE: "vi"}
-_SURE = 0.9
+_PLAUSIBLE, _SURE = 0.05, 0.9
 
 _TASK = (
     "Two people sent the messages `first` and `second` to the same assistant. "
@@ -73,10 +73,12 @@ class Verifiers:
         """None leaves the pair to the built-in checks, which refuse two different languages."""
         if not self.listed:
             return None
-        (language, sure), (other, also_sure) = _language(a), _language(b)
-        if language != other:
+        ours, theirs = _languages(a), _languages(b)
+        shared = {code: max(ours[code], theirs[code]) for code in ours.keys() & theirs.keys()}
+        if not shared:
             return None
-        named = self._naming(language) if sure and also_sure else None
+        language = max(shared, key=shared.__getitem__)
+        named = self._naming(language) if shared[language] >= _SURE else None
         verifier = named or self._naming(_ANY)
         if verifier and verifier.model:
             return _ByModel(verifier.model, self.models)
@@ -94,10 +96,8 @@ def language_identifier() -> Any:
     return langid.LanguageIdentifier.from_pickled_model(langid.MODEL_FILE, norm_probs=True)
 
 
-def _language(wording: Wording) -> tuple[str, bool]:
-    """The likeliest language, and whether it is beyond doubt."""
+def _languages(wording: Wording) -> dict[str, float]:
+    """The languages that a question may be in, with their chances. A short one often fits several."""
     if known := _CODES.get(wording.language):
-        return known, True
-    guess, chance = language_identifier().classify(wording.text)
-    # It takes a borrowed word or two for English, which the matcher would have recognised.
-    return guess, chance >= _SURE and guess != "en"
+        return {known: 1}
+    return {code: chance for code, chance in language_identifier().rank(wording.text) if chance >= _PLAUSIBLE}

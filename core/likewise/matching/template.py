@@ -31,6 +31,8 @@ class Split:
     before: str
     question: str
     after: str
+    by_path: bool = False
+    """True if a policy has named this field of a JSON message as the question."""
 
 
 def split(text: str) -> Split | None:
