@@ -2,10 +2,10 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
@@ -16,6 +16,8 @@ from likewise_cli.terminal import harmless
 
 if TYPE_CHECKING:
     from likewise_protos.cache_pb2_grpc import CacheStub
+
+_T = TypeVar("_T")
 
 
 def invalidate(
@@ -65,7 +67,9 @@ def invalidate(
         removed = outcome.removed if outcome.HasField("removed") else None
     elif namespace and policy:
         picked = {"tenant": tenant, "tags": tags, "entry": entry, "endUser": end_user, "varyBy": vary}
-        removed = _in_cluster(context, namespace, {"policy": policy, **picked})
+        with operator_extra():
+            from likewise_operator.submit import submit
+        removed = in_cluster(submit(context, namespace, {"policy": policy, **picked}))
     else:
         raise ConfigError("in a cluster, give both --namespace and --policy")
     if removed is None:
@@ -76,13 +80,11 @@ def invalidate(
         print("Nothing matched: 0 entries invalidated.")
 
 
-def _in_cluster(context: str | None, namespace: str, spec: dict[str, object]) -> int | None:
+def in_cluster(work: Coroutine[Any, Any, _T]) -> _T:
     import asyncio
 
-    with operator_extra():
-        from likewise_operator.submit import submit
     try:
-        return asyncio.run(submit(context, namespace, spec))
+        return asyncio.run(work)
     except Unavailable as error:
         print(f"Error: {harmless(str(error))}", file=sys.stderr)
         raise typer.Exit(1) from error

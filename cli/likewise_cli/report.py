@@ -3,53 +3,46 @@
 import csv
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from likewise.errors import ConfigError
 from likewise_cli import options
-from likewise_cli.entries import running_cache
+from likewise_cli.entries import in_cluster, running_cache
+from likewise_cli.operator import operator_extra
 from likewise_cli.terminal import harmless
 
-SHOWN = 10
 COLUMNS = ("a", "b", "same", "system", "answer_a", "answer_b", "similarity", "finding")
 
 
 def report(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with nothing left out.")] = False,
     grpc_port: options.GrpcPort = options.GRPC_PORT,
+    namespace: Annotated[
+        str | None, typer.Option("--namespace", "-n", help="In a cluster: the namespace of --policy.")
+    ] = None,
+    policy: Annotated[str | None, typer.Option(help="The policy's name, with --namespace.")] = None,
+    context: Annotated[str | None, typer.Option(help="The kubeconfig context, with --namespace.")] = None,
 ) -> None:
-    """Show the hits, the reasons for misses, the tokens and the wrong-hit rate."""
-    from likewise_protos.cache_pb2 import ReportRequest
+    """Show the hits, the reasons for misses, the wrong-hit rate, the savings and prefix advice."""
+    if namespace and policy:
+        with operator_extra():
+            from likewise_operator.bookkeeper import read_report
+        found = in_cluster(read_report(context, namespace, policy))
+    elif namespace or policy or context:
+        raise ConfigError("in a cluster, give both --namespace and --policy")
+    else:
+        from likewise_protos.cache_pb2 import ReportRequest
 
-    with running_cache(grpc_port) as cache:
-        found = json.loads(cache.Report(ReportRequest(), timeout=60).json)
-    print(harmless(json.dumps(found, indent=2, ensure_ascii=False) if as_json else "\n".join(_lines(found))))
+        with running_cache(grpc_port) as cache:
+            found = json.loads(cache.Report(ReportRequest(), timeout=60).json)
+    if as_json:
+        print(harmless(json.dumps(found, indent=2, ensure_ascii=False)))
+    else:
+        from likewise_cli.report_view import show
 
-
-def _lines(found: dict[str, Any]) -> list[str]:
-    total = sum(found["requests"].values())
-    lines = [f"Policy {found['policy']}, mode {found['mode']}. Requests since the proxy started: {total}"]
-    lines += [f"  {reason:16}{count:9}{count / total:8.1%}" for reason, count in found["requests"].items()]
-    lines.append("\nTokens")
-    for account, name in (("spent", "spent"), ("saved", "saved"), ("shadow", "would have saved")):
-        if any((tokens := found["tokens"][account]).values()) or account != "shadow":
-            unreported = f"; not reported for {tokens['unreported']} replies" if tokens["unreported"] else ""
-            lines.append(f"  {name}: {tokens['input']} in, {tokens['output']} out{unreported}")
-    lines.append(f"\nWrong among hits by meaning: {_errors(found['wrongHits'])}")
-    for pool in sorted(found["pools"], key=lambda pool: not pool["stopped"])[:SHOWN]:
-        origin = ", ".join(f"{key} {pool[key]}" for key in ("tenant", "rule", "model") if pool[key])
-        lines.append(f"  {'STOPPED ' if pool['stopped'] else ''}{origin}: {_errors(pool['wrongHits'])}")
-        for each in pool["answers"][:SHOWN]:
-            lines.append(f"    answer {each['answer'] or each['hash']!r}: {_errors(each)}")
-    return lines
-
-
-def _errors(errors: dict[str, Any]) -> str:
-    from likewise.pool import Tally
-
-    return Tally(errors["right"], errors["wrong"], errors["unknown"]).describe()
+        show(found)
 
 
 def sample(

@@ -5,7 +5,7 @@ import contextlib
 import math
 import time
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Callable, Collection
 from dataclasses import asdict, dataclass, field
 from typing import Any, Protocol
 
@@ -16,6 +16,7 @@ from cachetools import LRUCache
 from likewise import keys
 from likewise.errors import Unavailable
 from likewise.invalidation import MAX_LOG_BYTES
+from likewise.ledger import Books
 from likewise.pool import Observation
 from likewise.reasons import Reason
 from likewise.snapshot import Endpoint
@@ -30,6 +31,7 @@ Context = grpc.aio.ServicerContext[Any, Any]
 
 _HEARTBEAT, _WITHDRAWN = control_pb2.Update(), control_pb2.Update(withdrawn=True)
 _OBSERVATIONS = msgspec.json.Decoder(list[Observation])
+_BOOKS = msgspec.json.Decoder(Books)
 _REASONS = frozenset(Reason)
 _MAX_REPORTED = 2**32
 
@@ -72,6 +74,7 @@ class ControlService(control_pb2_grpc.ControlServicer):
         self._statistics = statistics
         self._gate = gate
         self._updates: LRUCache[tuple[Ref, str], tuple[object, control_pb2.Update]] = LRUCache(1024)
+        self.on_books: Callable[[Ref, Books], None] = lambda *_: None
         self.sidecars: set[Sidecar] = set()
         self.outcomes: defaultdict[Ref, Counter[str]] = defaultdict(Counter)
 
@@ -106,10 +109,17 @@ class ControlService(control_pb2_grpc.ControlServicer):
             if report.observations and sidecar.ref:
                 with contextlib.suppress(ValueError):
                     self._statistics.add(sidecar.ref, _OBSERVATIONS.decode(report.observations))
-            for reason in _REASONS.intersection(report.outcomes):
-                sidecar.is_used = True
-                if sidecar.ref:
-                    self.outcomes[sidecar.ref][reason] += min(report.outcomes[reason], _MAX_REPORTED)
+            requests = {
+                each: min(report.outcomes[each], _MAX_REPORTED)
+                for each in _REASONS.intersection(report.outcomes)
+            }
+            sidecar.is_used |= bool(requests)
+            if sidecar.ref and (requests or report.books):
+                self.outcomes[sidecar.ref].update(requests)
+                with contextlib.suppress(ValueError):
+                    books = _BOOKS.decode(report.books) if report.books else Books(time.time())
+                    books.requests = {str(reason): count for reason, count in requests.items()}
+                    self.on_books(sidecar.ref, books)
 
     def _policy(self, sidecar: Sidecar) -> Published | None:
         return self._registry.policies.get(sidecar.ref) if sidecar.ref else None

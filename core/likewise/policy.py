@@ -358,6 +358,26 @@ class Rule(Model):
     """Tags for the entries, by which they can be invalidated."""
 
 
+Dollars = Annotated[float, Field(ge=0, le=1_000_000)]
+
+
+class Price(Model):
+    model: Text
+    """The request's model. `*` stands for any text and `?` for one character."""
+    upstream: Name | None = None
+    """The upstream at which the price holds. Without it, all."""
+    input: Dollars
+    """US dollars for a million input tokens."""
+    output: Dollars
+    """For a million output tokens."""
+    cache_read: Dollars | None = None
+    """For a million read from the provider's cache. Without it, calls that read some have no price."""
+    cache_write: Dollars | None = None
+    """For a million written to it, likewise."""
+    cache_write_long: Dollars | None = None
+    """For a million written to it for an hour, likewise."""
+
+
 class Trigger(Model):
     model_config = ConfigDict(
         json_schema_extra=cel(
@@ -477,6 +497,10 @@ class Spec(Model):
     """What is never cached."""
     rules: tuple[Rule, ...] = Field(default=(), max_length=64)
     """Overrides by category. The first rule that matches wins."""
+    prices: tuple[Price, ...] = Field(default=(), max_length=64)
+    """Prices for the ledger, before the built-in ones. The first that matches wins."""
+    hourly_cost: Dollars | None = None
+    """What running the cache for this policy costs, in US dollars an hour. With it, savings are net."""
     invalidate_on: tuple[Trigger, ...] = Field(default=(), max_length=32)
     """Events in a cluster that invalidate entries. Not used on one machine."""
 

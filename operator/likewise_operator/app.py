@@ -6,24 +6,23 @@ import logging
 import os
 import socket
 import tempfile
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
 from contextlib import AsyncExitStack, aclosing
 from pathlib import Path
 from typing import Any
 
 import grpc
 from aiohttp import web
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from likewise.errors import PortTaken, Unavailable
 from likewise.policy import seconds
 from likewise_control.invalidator import Invalidator
 from likewise_control.keeper import Keeper
 from likewise_control.registry import Published, Ref, Registry
-from likewise_control.service import MAX_SELECTOR_BYTES, ControlService
+from likewise_control.service import ControlService
 from likewise_control.space import follow_embedder
 from likewise_control.statistics import Statistics
-from likewise_operator import fleet, invalidations, kube, metrics, pki, publisher, status, vault
+from likewise_operator import bookkeeper, fleet, invalidations, kube, metrics, pki, publisher, status, vault
 from likewise_operator.clock import repeat
 from likewise_operator.cloudevents import Receiver
 from likewise_operator.config import Config
@@ -39,10 +38,13 @@ from likewise_operator.webhook import Webhook
 from likewise_protos import control_pb2_grpc
 from likewise_protos.certificate import Certificate
 from likewise_store.store import Store
+from likewise_telemetry.instruments import Reading, counter, gauge
+from likewise_telemetry.service import Telemetry
 
+MAX_REPORT_BYTES = 256 * 1024
 MAX_BODY_BYTES = 4 * 1024 * 1024
 _GRPC_OPTIONS = (
-    ("grpc.max_receive_message_length", 2 * MAX_SELECTOR_BYTES),
+    ("grpc.max_receive_message_length", MAX_REPORT_BYTES),
     ("grpc.max_concurrent_streams", 16),
     ("grpc.so_reuseport", 0),
     # A sidecar whose node has vanished must not be counted for ever.
@@ -71,18 +73,19 @@ class Replica:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._serving = asyncio.Event()
         self._requested = asyncio.Event()
+        self._is_assembled = False
 
     async def run(self) -> None:
+        telemetry = await self._stack.enter_async_context(Telemetry("operator", self._readings))
         self._stack.push_async_callback(self._cancel_tasks)
         await self._listen(
             self._config.ports.admin,
             [
                 web.get("/healthz", self._alive),
                 web.get("/readyz", self._ready),
-                web.get("/metrics", self._metrics),
+                web.get("/metrics", telemetry.scrape),
             ],
         )
-        metrics.leader.set_function(lambda: self._lease.is_held)
         self._spawn(repeat("read the Secrets", self._vault.load, vault.POLL_SECONDS, self._vault.mended))
         leading, stopping = self._spawn(self._lease.run(self._lead)), self._spawn(self._stop.wait())
         await asyncio.wait([stopping, self._spawn(self._vault.loaded.wait())], return_when="FIRST_COMPLETED")
@@ -97,6 +100,7 @@ class Replica:
         await asyncio.sleep(seconds(self._config.drain))
         await server.stop(0.1)
         with contextlib.suppress(Unavailable, TimeoutError):
+            await asyncio.wait_for(self._bookkeeper.flush(), kube.REQUEST_SECONDS)
             await asyncio.wait_for(self._reporter.leave(), kube.REQUEST_SECONDS)
 
     async def _warm_up(self) -> None:
@@ -137,6 +141,8 @@ class Replica:
         )
         self._statistics = Statistics(registry, policies, self._tell_of_stop)
         self._service = ControlService(registry, self._invalidator, self._statistics, self._fleet)
+        self._bookkeeper = bookkeeper.Bookkeeper(policies)
+        self._service.on_books = self._bookkeeper.add
         self._reporter = status.Reporter(
             identity=self._identity,
             policies=policies,
@@ -149,10 +155,7 @@ class Replica:
         )
         policies.on_change, self._fleet.pods.on_change = self._policy_changed, self._pod_changed
         self._vault.on_change = lambda: self._keys_changed(keys)
-        metrics.current.set_function(self._publisher.is_current)
-        metrics.sidecars.set_function(lambda: len(self._service.sidecars))
-        metrics.policies.set_function(lambda: len(registry.policies))
-        metrics.certificate_expiry.set_function(lambda: pki.expiry(self._vault.keys.own.certificate))
+        self._is_assembled = True
 
     def _tell_of_stop(self, policy: Published, message: str) -> None:
         self._spawn(post_event(self._api, policy.ref, policy.uid, "OverErrorBudget", message))
@@ -201,6 +204,7 @@ class Replica:
         self._spawn(repeat("write the status", self._reporter.report, status.TICK_SECONDS))
         self._spawn(repeat("renew the tokens", renew_tokens, seconds(config.token_life) / 3))
         self._spawn(self._statistics.run(every=2))
+        self._spawn(repeat("write the ledger", self._bookkeeper.flush, bookkeeper.FLUSH_SECONDS))
         self._spawn(follow_embedder(self._registry, self._fleet.embedder))
 
         certificate = Certificate(self._vault.pem_file, self._vault.pem_file)
@@ -255,8 +259,26 @@ class Replica:
         ready = self._is_serving() and not self._stop.is_set()
         return web.Response(status=200 if ready else 503, text="ready\n" if ready else "not ready\n")
 
-    async def _metrics(self, _: web.Request) -> web.Response:
-        return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
+    def _readings(self) -> Iterator[Reading]:
+        own = "likewise.operator."
+        yield gauge(own + "leader", "1 while this replica holds the Lease.", self._lease.is_held)
+        yield counter(own + "admissions", "Pods seen by the webhook.", metrics.admissions, "outcome")
+        recorded = metrics.invalidations or {("cacheInvalidation",): 0}
+        yield counter(own + "invalidations", "Events that this replica recorded.", recorded, "source")
+        current = self._is_assembled and self._publisher.is_current()
+        yield gauge(own + "current", "1 while the API server confirms what this replica streams.", current)
+        if not self._is_assembled:
+            return
+        sidecars, expiry = self._service.sidecars, pki.expiry(self._vault.keys.own.certificate)
+        stale = sum(
+            each.generation != known.generation
+            for each in sidecars
+            if (known := self._policies.get(each.ref))
+        )
+        yield gauge(own + "sidecars", "Streams that are open on this replica.", len(sidecars))
+        yield gauge(own + "stale_sidecars", "Those that lack their policy's latest generation.", stale)
+        yield gauge(own + "policies", "Policies in force.", len(self._registry.policies))
+        yield gauge(own + "certificate_expiry_timestamp_seconds", "When its certificate runs out.", expiry)
 
     def _spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         self._tasks.add(task := asyncio.create_task(work))

@@ -107,6 +107,8 @@ class PolicyStatus(Status):
     """What audits and `Shadow` have found of the hits by meaning."""
     pools: str | None = None
     """For the operator: the error statistics, and what `Learned` has learned."""
+    books: str | None = None
+    """For `likewise report`: the sidecars' requests, tokens and money, summed."""
     last_invalidation: LastInvalidation | None = None
     """The latest invalidation."""
     log: str | None = None

@@ -45,10 +45,13 @@ class Report(_message.Message):
     GENERATION_FIELD_NUMBER: _builtins.int
     OUTCOMES_FIELD_NUMBER: _builtins.int
     OBSERVATIONS_FIELD_NUMBER: _builtins.int
+    BOOKS_FIELD_NUMBER: _builtins.int
     generation: _builtins.int
     """The generation of the policy in force."""
     observations: _builtins.bytes
     """Comparisons of stored and fresh answers, as JSON."""
+    books: _builtins.bytes
+    """Tokens and money since the last report, and prefix advice, as JSON."""
     @_builtins.property
     def outcomes(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """Requests since the last report, by reason."""
@@ -59,10 +62,11 @@ class Report(_message.Message):
         generation: _builtins.int = ...,
         outcomes: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         observations: _builtins.bytes = ...,
+        books: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["generation", b"generation", "observations", b"observations", "outcomes", b"outcomes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["books", b"books", "generation", b"generation", "observations", b"observations", "outcomes", b"outcomes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -15,13 +15,13 @@ from likewise.entry import FORMAT_VERSION, Entry
 from likewise.errors import ConfigError, Unavailable
 from likewise.manifest import validate
 from likewise.purge import Purge, entry_id
+from likewise.report import report
 from likewise.snapshot import Snapshot
 from likewise_protos import cache_pb2, cache_pb2_grpc
 from likewise_sidecar.backends import Backends, Down
 from likewise_sidecar.consultation import Desk
 from likewise_sidecar.link import ControlLink
 from likewise_sidecar.lookups import Lookups
-from likewise_sidecar.report import report
 
 MAX_CALLS = 512
 _Context = grpc.aio.ServicerContext[Any, Any]
@@ -88,7 +88,10 @@ class CacheApi(cache_pb2_grpc.CacheServicer):
         return outcome
 
     async def Report(self, request: cache_pb2.ReportRequest, context: _Context) -> cache_pb2.Document:
-        found = report(await self._snapshot(context), self._counts, self._auditor)
+        snapshot, books = await self._snapshot(context), self._counts.books()
+        found = report(
+            snapshot.name, snapshot.rules.spec, books, snapshot.pools, self._auditor.answers, time.time()
+        )
         return cache_pb2.Document(json=msgspec.json.encode(found).decode())
 
     async def Sample(self, request: cache_pb2.ReportRequest, context: _Context) -> cache_pb2.Document:

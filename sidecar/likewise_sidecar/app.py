@@ -17,8 +17,9 @@ from likewise_sidecar.auditor import Auditor
 from likewise_sidecar.backends import Backends
 from likewise_sidecar.cache import Cache
 from likewise_sidecar.consultation import Desk
+from likewise_sidecar.counts import Counts
 from likewise_sidecar.link import ControlLink, Plane
-from likewise_sidecar.metrics import Counts, Metrics
+from likewise_sidecar.metrics import Metrics
 from likewise_sidecar.proxy import Proxy
 from likewise_sidecar.relay import MAX_HEADER_BYTES
 
@@ -44,13 +45,14 @@ async def run(config: Config, stop: asyncio.Event) -> None:
     def adopt(snapshot: Snapshot) -> None:
         cache.adopt(snapshot)
         backends.adopt(snapshot)
+        counts.prices = snapshot.rules.spec.prices
         for upstream in snapshot.rules.spec.upstreams:
             # In a pod the app chose the host, unless its policy has taken that choice over.
             decides = config.policy is None or (config.policy == snapshot.name and bool(upstream.env))
             proxy.add_route(upstream, repoint=decides)
 
     counts = Counts()
-    link = ControlLink(config.control, counts.outcomes, adopt)
+    link = ControlLink(config.control, counts, adopt)
     backends = Backends()
     cache = Cache(backends, lambda: link.snapshot)
     auditor = Auditor(link, backends)
@@ -59,7 +61,7 @@ async def run(config: Config, stop: asyncio.Event) -> None:
 
     async with AsyncExitStack() as stack:
         stack.push_async_callback(proxy.relay.close)
-        for work in (link.run(), backends.run()):
+        for work in (link.run(), backends.run(), counts.run()):
             stack.push_async_callback(asyncio.wait, [task := asyncio.create_task(work)])
             stack.callback(task.cancel)
             task.add_done_callback(_report_fault)

@@ -12,8 +12,8 @@ from likewise.reasons import Reason
 from likewise.subject import Subject, examine
 from likewise_sidecar.auditor import Auditor
 from likewise_sidecar.cache import Cache
+from likewise_sidecar.counts import Counts
 from likewise_sidecar.memory import Hit
-from likewise_sidecar.metrics import Counts
 from likewise_sidecar.search import Miss
 
 # Screening a larger prompt on the event loop would make other callers' streams stutter.
@@ -85,11 +85,11 @@ class Consultation:
             self.refusal, self._to_check = withheld[0], (hit, withheld[1])
         if plan.settings.mode is Mode.SHADOW:
             self.refusal = Reason.SHADOW
-            counts.shadow.add(hit.usage)
+            counts.hit(plan, hit, "shadow")
         if self.refusal:
             return None
         counts.outcomes[hit.reason] += 1
-        counts.saved.add(hit.usage)
+        counts.hit(plan, hit, "saved")
         return hit
 
     def learn(self, reply: Json, summary: Summary) -> bool:

@@ -1,5 +1,6 @@
 """One request's way through the sidecar. Whatever fails on the way, the request goes upstream."""
 
+import asyncio
 import logging
 import random
 import time
@@ -12,6 +13,7 @@ from aiohttp import web
 
 from likewise.credentials import is_refusal
 from likewise.dialects.base import MALFORMED, Dialect, Json, Usage
+from likewise.ledger import Where
 from likewise.plan import MAX_BODY_BYTES, Plan, Request, footprint, make_plan
 from likewise.policy import Mode
 from likewise.reasons import Reason
@@ -19,6 +21,7 @@ from likewise.recorder import Recorder
 from likewise.snapshot import Snapshot
 from likewise_sidecar.budget import BUDGET_BYTES, Share
 from likewise_sidecar.consultation import Consultation
+from likewise_sidecar.counts import MAX_NAME, where_of
 from likewise_sidecar.flights import Flight
 from likewise_sidecar.memory import Hit
 from likewise_sidecar.relay import Body, Tap, error_response
@@ -42,11 +45,18 @@ class Exchange:
         self._body: Body = http.content if http.body_exists else None
         self._flight: Flight | None = None
         self._consultation: Consultation | None = None
+        self._tenant = ""
+        self._lookup_seconds: float | None = None
         self._unaccounted = False
         self.share = Share(proxy.budget)
         self.forwarded = False
 
     async def answer(self, snapshot: Snapshot, dialect: Dialect) -> web.StreamResponse:
+        tenancy = snapshot.rules.spec.tenant
+        named = (
+            self._request.headers.get((tenancy.key or "").lower(), "") if tenancy.source == "Header" else ""
+        )
+        self._tenant = named if named in tenancy.allowed else snapshot.tenant
         if snapshot.rules.spec.mode is Mode.DISABLED:
             return await self.forward(Reason.DISABLED)
         if "origin" in self._request.headers:
@@ -115,6 +125,7 @@ class Exchange:
     async def forward(self, reason: Reason) -> web.StreamResponse:
         request = self._request
         self.forwarded = True
+        self._lookup_seconds = time.time() - request.began if self._consultation else None
         self._proxy.desk.counts.outcomes[reason] += 1
         if request.directives.only_if_cached:
             response = error_response(
@@ -133,7 +144,7 @@ class Exchange:
             )
         finally:
             if self._unaccounted:
-                self._proxy.desk.counts.spent.add(Usage())
+                self._account(Usage(), "")
 
     def _watch(self, reason: Reason, upstream: aiohttp.ClientResponse) -> Tap | None:
         dialect = self._dialect
@@ -171,12 +182,21 @@ class Exchange:
     def _completed(self, dialect: Dialect, reply: Json) -> None:
         summary = dialect.summarize(reply)
         self._unaccounted = False
-        self._proxy.desk.counts.spent.add(summary.usage)
+        self._account(summary.usage, summary.model)
         # Only a real answer proves a credential: some gateways send their refusals with status 200.
         if summary.complete:
             self._proxy.standing.accept(self._request.credential, self._request.began)
         if self._consultation:
             self._consultation.learn(reply, summary)
+            # Once the caller has its last bytes.
+            asyncio.get_running_loop().call_soon(
+                self._proxy.desk.counts.study, self._consultation.plan, summary.usage
+            )
+
+    def _account(self, usage: Usage, replied_as: str) -> None:
+        request, asked = self._request, self._consultation
+        where = where_of(asked.plan) if asked else Where(self._tenant, request.name, replied_as[:MAX_NAME])
+        self._proxy.desk.counts.spent(where, request.url, usage, replied_as, self._lookup_seconds)
 
     def _land(self) -> None:
         if self._flight:

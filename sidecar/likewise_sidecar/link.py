@@ -23,6 +23,7 @@ from likewise.rules import Rules
 from likewise.snapshot import STALE_SECONDS, Endpoint, Snapshot
 from likewise_protos import control_pb2, control_pb2_grpc
 from likewise_protos.channels import open_channel
+from likewise_sidecar.counts import Counts
 
 REPORT_SECONDS = 5
 OBSERVATIONS_PER_REPORT = 30
@@ -46,9 +47,10 @@ class Plane:
 
 
 class ControlLink:
-    def __init__(self, plane: Plane, outcomes: Counter[str], on_snapshot: Callable[[Snapshot], None]) -> None:
+    def __init__(self, plane: Plane, counts: Counts, on_snapshot: Callable[[Snapshot], None]) -> None:
         self._plane = plane
-        self._outcomes = outcomes
+        self._counts = counts
+        self._outcomes = counts.outcomes
         self._reported: Counter[str] = Counter()
         self._on_snapshot = on_snapshot
         self._stub: control_pb2_grpc.ControlAsyncStub | None = None
@@ -125,6 +127,7 @@ class ControlLink:
             yield control_pb2.Report(
                 generation=self._snapshot.generation if self._snapshot else 0,
                 outcomes=news,
+                books=msgspec.json.encode(books) if (books := self._counts.news()) else b"",
                 observations=msgspec.json.encode(seen) if seen else b"",
             )
             if not self._observations:

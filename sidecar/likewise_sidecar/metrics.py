@@ -1,47 +1,21 @@
 """Plain integers on the hot path, turned into Prometheus text only when scraped."""
 
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import product
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from likewise.dialects.base import Usage
 from likewise.finding import Finding
 from likewise.policy import Mode
 from likewise.pool import Check, Pools
 from likewise.reasons import Reason
 from likewise_sidecar.auditor import Auditor
 from likewise_sidecar.backends import Backends
+from likewise_sidecar.counts import Counts
 from likewise_sidecar.link import ControlLink
 from likewise_sidecar.writer import Writer
-
-
-@dataclass(slots=True)
-class Tokens:
-    input: int = 0
-    output: int = 0
-    unreported: int = 0
-
-    def add(self, usage: Usage) -> None:
-        self.input += usage.input_tokens or 0
-        self.output += usage.output_tokens or 0
-        self.unreported += usage.input_tokens is None or usage.output_tokens is None
-
-
-@dataclass(slots=True)
-class Counts:
-    outcomes: Counter[str] = field(default_factory=Counter)
-    spent: Tokens = field(default_factory=Tokens)
-    saved: Tokens = field(default_factory=Tokens)
-    shadow: Tokens = field(default_factory=Tokens)
-    """What `Shadow` would have saved."""
-    reported_wrong: int = 0
-
-    def accounts(self) -> list[tuple[str, Tokens]]:
-        return [("spent", self.spent), ("saved", self.saved), ("shadow", self.shadow)]
 
 
 @dataclass(eq=False)
@@ -63,11 +37,13 @@ class Metrics(Collector):
             "Replies whose tokens the provider did not report.",
             labels=["account"],
         )
-        for account, tokens in self.counts.accounts():
-            total = CounterMetricFamily(f"likewise_tokens_{account}", f"Tokens {account}.", labels=["type"])
-            total.add_metric(["input"], tokens.input)
-            total.add_metric(["output"], tokens.output)
-            unreported.add_metric([account], tokens.unreported)
+        books = self.counts.books()
+        for kind in ("spent", "saved", "shadow"):
+            account = books.total(kind)
+            total = CounterMetricFamily(f"likewise_tokens_{kind}", f"Tokens {kind}.", labels=["type"])
+            for name in ("input", "output"):
+                total.add_metric([name], account.tokens.get(name, 0))
+            unreported.add_metric([kind], account.calls - account.reported.get("output", 0))
             yield total
         yield unreported
 

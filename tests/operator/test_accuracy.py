@@ -1,5 +1,9 @@
+import json
+
+import pytest
+
 from tests.support.provider import completion, replying
-from tests.support.served import eventually
+from tests.support.served import eventually, likewise
 
 THINGS = ("report", "playlist", "invoice")
 
@@ -21,3 +25,19 @@ def test_failed_audits_on_two_replicas_stop_the_pool_for_both_and_say_so(site, t
     eventually(lambda: "OverErrorBudget" in site.http.get(f"{team.core}/events").text)
     question, no_store = "Is it possible to rename an invoice?", {"Cache-Control": "no-store"}
     eventually(lambda: {each.ask(question, **no_store).reason for each in sidecars} == {"over-budget"})
+
+
+def test_the_report_sums_the_sidecars_of_both_replicas(site, team):
+    team.policy(prices=[{"model": "*", "input": 1, "output": 2}])
+    sidecars = [team.sidecar(f"bot-{n}", replica) for n, replica in enumerate(site.replicas)]
+    team.ready()
+    for number, sidecar in enumerate(sidecars):
+        assert [sidecar.ask(f"What grows in bed {number}?").hit for _ in range(3)] == [False, True, True]
+
+    def totals():
+        shown = likewise("report", "--json", "-n", team.namespace, "--policy=support", env=site.cluster.env)
+        return (found := json.loads(shown.stdout))["totals"]["saved"]["calls"] == 4 and found
+
+    found = eventually(totals, 60)
+    assert (found["requests"]["exact"], found["totals"]["spent"]["tokens"]["output"]) == (4, 40)
+    assert found["savings"]["gross"] == pytest.approx(4 * 50 / 1e6)

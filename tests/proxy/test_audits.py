@@ -133,7 +133,7 @@ def test_shadow_reports_what_it_would_have_served_and_samples_it_on_request(serv
     assert shop.ask(reworded(), f"- {NO}").text == f"- {NO}"
     shop.wait_for(right=1, wrong=1)
     assert served.metric("likewise_tokens_shadow_total") == before + 90
-    assert "would have saved" in served.run("report").stdout
+    assert "would save" in served.run("report").stdout
 
     served.run("sample", tmp_path / "pairs.csv")
     *_, row = csv.DictReader((tmp_path / "pairs.csv").read_text("utf-8-sig").splitlines())

@@ -97,6 +97,12 @@ spec:
                     description: Store no reply that calls a tool. If false, identical requests get it replayed.
                     type: boolean
                 type: object
+              hourlyCost:
+                description: What running the cache for this policy costs, in US dollars an hour. With it, savings
+                  are net.
+                maximum: 1000000
+                minimum: 0
+                type: number
               invalidateOn:
                 description: Events in a cluster that invalidate entries. Not used on one machine.
                 items:
@@ -292,6 +298,53 @@ spec:
                 - Shadow
                 - Disabled
                 type: string
+              prices:
+                description: Prices for the ledger, before the built-in ones. The first that matches wins.
+                items:
+                  properties:
+                    cacheRead:
+                      description: For a million read from the provider's cache. Without it, calls that read some
+                        have no price.
+                      maximum: 1000000
+                      minimum: 0
+                      type: number
+                    cacheWrite:
+                      description: For a million written to it, likewise.
+                      maximum: 1000000
+                      minimum: 0
+                      type: number
+                    cacheWriteLong:
+                      description: For a million written to it for an hour, likewise.
+                      maximum: 1000000
+                      minimum: 0
+                      type: number
+                    input:
+                      description: US dollars for a million input tokens.
+                      maximum: 1000000
+                      minimum: 0
+                      type: number
+                    model:
+                      description: The request's model. `*` stands for any text and `?` for one character.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    output:
+                      description: For a million output tokens.
+                      maximum: 1000000
+                      minimum: 0
+                      type: number
+                    upstream:
+                      description: The upstream at which the price holds. Without it, all.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - model
+                  - input
+                  - output
+                  type: object
+                maxItems: 64
+                type: array
               rules:
                 description: Overrides by category. The first rule that matches wins.
                 items:
@@ -637,6 +690,9 @@ spec:
           status:
             description: What the operator has observed.
             properties:
+              books:
+                description: 'For `likewise report`: the sidecars'' requests, tokens and money, summed.'
+                type: string
               conditions:
                 description: The policy's health.
                 items:

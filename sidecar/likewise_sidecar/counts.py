@@ -1,0 +1,114 @@
+"""What the sidecar has done. A request only counts; prices are looked up later, once for equal calls."""
+
+import asyncio
+import importlib
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+import msgspec
+from cachetools import LRUCache
+
+from likewise.dialects.base import MALFORMED, Usage
+from likewise.ledger import Account, Advice, Books, Kind, Line, Where
+from likewise.plan import Plan
+from likewise.policy import Price
+from likewise.prefix import Workload
+from likewise_sidecar.memory import Hit
+
+MAX_NAME = 100
+
+
+def where_of(plan: Plan) -> Where:
+    return Where(plan.tenant, plan.request.name, plan.call.model[:MAX_NAME])
+
+
+class Counts:
+    def __init__(self) -> None:
+        self.outcomes: Counter[str] = Counter()
+        self.reported_wrong = 0
+        self.prices: Sequence[Price] = ()
+        self._calls: Counter[tuple[Where, Kind, Usage]] = Counter()
+        self._sellers: LRUCache[Where, tuple[str, str]] = LRUCache(4096)
+        self._workloads: LRUCache[Where, tuple[Workload, bool, float]] = LRUCache(32)
+        self._books, self._unsent = Books(time.time()), Books(time.time())
+
+    async def run(self) -> None:
+        await asyncio.sleep(1)
+        # The price list takes a while to load, and the proxy must relay meanwhile.
+        await asyncio.to_thread(importlib.import_module, "likewise.prices")
+        while True:
+            self._settle()
+            await asyncio.sleep(0.25)
+
+    def hit(self, plan: Plan, hit: Hit, kind: Kind) -> None:
+        where = where_of(plan)
+        if where not in self._sellers:
+            self._sellers[where] = (
+                plan.request.url,
+                plan.dialect.summarize(msgspec.json.decode(hit.entry.reply)).model,
+            )
+        self._calls[where, kind, hit.usage] += 1
+
+    def spent(
+        self, where: Where, url: str, usage: Usage, replied_as: str, lookup_seconds: float | None
+    ) -> None:
+        if replied_as or where not in self._sellers:
+            self._sellers[where] = url, replied_as[:MAX_NAME]
+        self._calls[where, "spent", usage] += 1
+        if lookup_seconds is not None:
+            self._enter(Line(where, lookups=1, lookup_seconds=lookup_seconds))
+
+    def study(self, plan: Plan, usage: Usage) -> None:
+        """Looks at how a miss's prompt is laid out."""
+        where, provider = where_of(plan), plan.dialect.provider
+        workload, *_ = self._workloads.get(where) or (Workload(2048 if provider.startswith("gcp") else 1024),)
+        self._workloads[where] = workload, provider == "anthropic", time.time()
+        with suppress(*MALFORMED):
+            workload.observe(plan.dialect.prompt_parts(plan.call), usage)
+
+    def books(self) -> Books:
+        """Since the start."""
+        self._settle()
+        return Books(self._books.since, dict(self.outcomes.most_common()), self._books.lines, self._advice())
+
+    def news(self) -> Books | None:
+        """What has been settled since the last call, without the requests."""
+        if not self._unsent.lines:
+            return None
+        news, self._unsent = self._unsent, Books(time.time())
+        news.advice = self._advice()
+        return news
+
+    def _settle(self) -> None:
+        calls, self._calls = self._calls, Counter()
+        for (where, kind, usage), count in calls.items():
+            self._enter(Line(where, {kind: Account.of(usage, count, self._cost(where, usage))}))
+
+    def _enter(self, line: Line) -> None:
+        self._books.enter(line)
+        self._unsent.enter(line)
+
+    def _cost(self, where: Where, usage: Usage) -> float | None:
+        from likewise.prices import cost
+
+        return cost(usage, where, *self._sellers.get(where, ("", "")), self.prices)
+
+    def _advice(self) -> list[Advice]:
+        found = []
+        for where, (workload, needs_marker, at) in list(self._workloads.items()):
+            if usual := workload.finding():
+                tokens = usual.static_tokens
+                full, cached = (self._cost(where, Usage(tokens, 0, read)) for read in (0, tokens))
+                gain = None if full is None or cached is None else full - cached
+                found.append(
+                    Advice(
+                        where=where,
+                        at=at,
+                        dollars_per_call=gain,
+                        needs_marker=needs_marker,
+                        **usual._asdict(),
+                    )
+                )
+        return found
