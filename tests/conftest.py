@@ -33,7 +33,7 @@ def served(_served, provider):
     """The cache that most tests share. Each finds it with the default policy."""
     yield _served
     _served.apply()
-    assert "Traceback" not in _served.log and " ERROR sidecar" not in _served.log
+    assert "Traceback" not in _served.log and not _served.errors("sidecar")
 
 
 @pytest.fixture

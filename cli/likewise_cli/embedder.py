@@ -29,6 +29,9 @@ def embedder(
         int | None, typer.Option(min=1, max=65535, help="Also serve /v1/embeddings and /readyz on this port.")
     ] = None,
     http_host: Annotated[str, typer.Option(help="The address for --http-port.")] = "127.0.0.1",
+    metrics: Annotated[
+        str | None, typer.Option(help="Serve /metrics, without TLS or token, on HOST:PORT or unix:PATH.")
+    ] = None,
     tls_cert: Annotated[
         Path | None, typer.Option(help="A PEM certificate for both ports. A renewed file needs no restart.")
     ] = None,
@@ -55,4 +58,4 @@ def embedder(
         return
     access = Access(token and token.strip(), Certificate(tls_cert, tls_key) if tls_cert and tls_key else None)
     http = (http_host, http_port) if http_port else None
-    server.run(model, verifier, extra_verifier or (), device, listen, http, access)
+    server.run(model, verifier, extra_verifier or (), device, listen, http, access, metrics)

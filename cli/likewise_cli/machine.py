@@ -85,7 +85,13 @@ class Machine:
             keep(
                 Part(
                     "embedder",
-                    lambda: ["--listen", embedder, *self.embedder_arguments, *extras],
+                    lambda: [
+                        "--listen",
+                        embedder,
+                        f"--metrics=unix:{sockets}/metrics",
+                        *self.embedder_arguments,
+                        *extras,
+                    ],
                     lambda: _healthy(embedder),
                 ).run()
             )

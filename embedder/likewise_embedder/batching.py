@@ -7,6 +7,7 @@ work is measured in characters. The queue is touched only on the event loop.
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ import numpy as np
 
 from likewise.errors import Unavailable
 from likewise_embedder.engine import Engine, Item, Results, Runner
+from likewise_telemetry.instruments import Histogram
 
 _log = logging.getLogger(__name__)
 
@@ -25,6 +27,10 @@ _CHARACTERS_PER_TOKEN = 4
 _ITEM_COST = 2 * _CHARACTERS_PER_TOKEN
 """Even an empty text has its special tokens."""
 
+BATCH_SIZE = Histogram(
+    "likewise.embedder.batch_size", "Texts or pairs in a batch.", [2**power for power in range(12)], unit=""
+)
+BATCH_SECONDS = Histogram("likewise.embedder.batch_duration", "A worker's time for a batch.")
 
 _Job = asyncio.Future[Results | None]
 
@@ -53,8 +59,15 @@ class Lane:
     """One queue for one model, with workers of its own, so that no lane can starve another."""
 
     def __init__(
-        self, engine: Engine, limits: Limits, make_runner: Callable[[], Runner], broken: asyncio.Event
+        self,
+        engine: Engine,
+        limits: Limits,
+        make_runner: Callable[[], Runner],
+        broken: asyncio.Event,
+        name: str = "lookup",
     ) -> None:
+        self.labels = {"model": engine.card.name, "lane": name}
+        self.workers, self.refusals = limits.workers, 0
         self._engine, self._broken = engine, broken
         self._failures = 0
         self._budget = limits.batch_tokens * _CHARACTERS_PER_TOKEN
@@ -67,6 +80,10 @@ class Lane:
         self._inline_cost = limits.inline_tokens * _CHARACTERS_PER_TOKEN
         self._inline = make_runner() if limits.inline_tokens else None
 
+    @property
+    def queue_depth(self) -> int:
+        return sum(len(items) for items, _ in self._queue.values())
+
     def close(self) -> None:
         """Waits for running batches, which must not outlive the event loop."""
         self._idle.clear()
@@ -78,6 +95,7 @@ class Lane:
         cost = sum(characters) + _ITEM_COST * len(items)
         # An empty queue takes any request, or a large one could never be served.
         if self._queue and self._queued + cost > self._capacity:
+            self.refusals += 1
             raise Overloaded
         loop = asyncio.get_running_loop()
         jobs = {loop.create_future(): job for job in self._divide(items, characters, cost)}
@@ -132,12 +150,16 @@ class Lane:
         loop.call_soon_threadsafe(self._finish, worker, batch, results)
 
     def _run(self, runner: Runner, items: Sequence[Item]) -> Results | None:
+        began = time.perf_counter()
         try:
             return self._engine.compute(runner, items)
         # A panic in the tokenizer is no Exception, and must not cost a worker.
         except BaseException as error:
             _log.error("The %s failed with %s.", self._engine.card.role, type(error).__name__)
             return None
+        finally:
+            BATCH_SECONDS.record(time.perf_counter() - began, **self.labels)
+            BATCH_SIZE.record(len(items), **self.labels)
 
     def _checked(self, results: Results | None) -> Results:
         self._failures = self._failures + 1 if results is None else 0

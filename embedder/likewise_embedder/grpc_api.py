@@ -1,8 +1,8 @@
 """The gRPC service, with standard health and reflection."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AbstractContextManager, asynccontextmanager, suppress
 from typing import Any
 
 import grpc
@@ -17,6 +17,7 @@ from likewise_embedder.engine import Results
 from likewise_embedder.service import MOST_BYTES, MOST_ITEMS, Service
 from likewise_protos import embedder_pb2 as pb
 from likewise_protos import embedder_pb2_grpc
+from likewise_telemetry import traces
 
 Context = grpc.aio.ServicerContext[Any, Any]
 
@@ -52,7 +53,10 @@ class _Embedder(embedder_pb2_grpc.EmbedderServicer):
     async def Embed(self, request: pb.EmbedRequest, context: Context) -> pb.EmbedResponse:
         count = len(request.texts)
         await self._admit(context, count)
-        results = await _answer(context, self._service.embed(request.texts[:], bulk=count > _LOOKUP_ITEMS))
+        with _traced("embeddings", self._service.embedder.card.name, request.traceparents, count):
+            results = await _answer(
+                context, self._service.embed(request.texts[:], bulk=count > _LOOKUP_ITEMS)
+            )
         return pb.EmbedResponse(
             space=self._service.embedder.space.id,
             vectors=results.values.tobytes(),
@@ -69,7 +73,10 @@ class _Embedder(embedder_pb2_grpc.EmbedderServicer):
         work = self._service.entail(
             request.premises[:], request.hypotheses[:], bulk=count > _LOOKUP_ITEMS, verifier=request.verifier
         )
-        results = await _answer(context, work)
+        with _traced(
+            "entail", self._service.verifiers[request.verifier].card.name, request.traceparents, count
+        ):
+            results = await _answer(context, work)
         return pb.EntailResponse(
             probabilities=results.values[:, 0].tolist(),
             verifier=request.verifier,
@@ -110,6 +117,13 @@ class _Embedder(embedder_pb2_grpc.EmbedderServicer):
                 await context.abort(grpc.StatusCode.UNAUTHENTICATED, "Send the embedder's bearer token.")
         if items > MOST_ITEMS:
             await context.abort(grpc.StatusCode.INVALID_ARGUMENT, f"Send at most {MOST_ITEMS} items a call.")
+
+
+def _traced(operation: str, model: str, parents: Sequence[str], items: int) -> AbstractContextManager[None]:
+    attributes = {"gen_ai.operation.name": operation, "gen_ai.request.model": model}
+    return traces.shared_span(
+        f"{operation} {model}", parents[:_LOOKUP_ITEMS], {**attributes, "likewise.items": items}
+    )
 
 
 async def _answer(context: Context, work: Awaitable[Results]) -> Results:

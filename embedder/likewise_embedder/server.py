@@ -35,6 +35,7 @@ def run(
     listen: str,
     http: tuple[str, int] | None,
     access: Access,
+    metrics: str | None = None,
 ) -> None:
     # A download cannot be interrupted, and nothing that is unfinished is ever used.
     for number in _STOP_SIGNALS:
@@ -43,15 +44,20 @@ def run(
     named = {name: cpu.load(name, "verifier") for name in {*extras} - {verifier}}
     service = Service(embedder, default, device, {**named, verifier: default})
     gc.freeze()
-    uvloop.run(_serve(service, listen, http, access))
+    uvloop.run(_serve(service, listen, http, access, metrics))
 
 
-async def _serve(service: Service, listen: str, http: tuple[str, int] | None, access: Access) -> None:
+async def _serve(
+    service: Service, listen: str, http: tuple[str, int] | None, access: Access, metrics: str | None
+) -> None:
+    from likewise_embedder.metrics import exported
+
     stop = asyncio.Event()
     for number in _STOP_SIGNALS:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with AsyncExitStack() as running:
         running.push_async_callback(service.close)
+        await running.enter_async_context(exported(service.lanes, metrics))
         if http:
             from likewise_embedder import http_api
 

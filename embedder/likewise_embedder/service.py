@@ -65,8 +65,16 @@ class Service:
                 make_runner = partial(_runner, engine, device, bulk)
                 role = engine.card.role
                 self._lanes[engine, bulk] = Lane(
-                    engine, _limits(device, role, bulk), make_runner, self.broken
+                    engine,
+                    _limits(device, role, bulk),
+                    make_runner,
+                    self.broken,
+                    "bulk" if bulk else "lookup",
                 )
+
+    @property
+    def lanes(self) -> list[Lane]:
+        return list(self._lanes.values())
 
     async def embed(self, texts: Sequence[str], *, bulk: bool, prefix: str | None = None) -> Results:
         texts = self.embedder.prefixed(texts, prefix)

@@ -79,6 +79,6 @@ class Receiver:
                 outcome = await self.invalidator.invalidate(
                     known.published(), selector, source=f"cloudEvent/{fired[0].cloud_event}", settle=settle
                 )
-                metrics.invalidations.labels("cloudEvent").inc()
+                metrics.invalidations[("cloudEvent",)] += 1
                 invalidated.append({"policy": known.ref.name, "removed": outcome.removed})
         return invalidated

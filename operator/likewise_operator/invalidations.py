@@ -131,7 +131,7 @@ class Invalidations:
             with contextlib.suppress(Conflict):
                 version = latest["metadata"]["resourceVersion"]
                 await self.kube.swap(f"{_path(body)}/status", version, {"/status": status})
-                metrics.invalidations.labels("cacheInvalidation").inc(outcome[1])
+                metrics.invalidations[("cacheInvalidation",)] += outcome[1]
                 return
             latest = await self.kube.get(_path(body))
 

@@ -160,7 +160,7 @@ class Triggers:
         self._publisher.vouch(known, began)
         for record in log.records:
             if known.log and record.number > known.log.head:
-                metrics.invalidations.labels(record.source.partition("/")[0]).inc()
+                metrics.invalidations[(record.source.partition("/")[0],)] += 1
                 self._spawn(self._invalidator.purge(known.published(), record))
 
     async def _look(self, known: Known, source: str) -> Sight:

@@ -44,7 +44,7 @@ class Webhook:
         except Exception:
             log.exception("A pod goes without a sidecar, because of a bug.")
             outcome, response["warnings"] = "failed", ["Likewise: no sidecar; see the operator's log."]
-        metrics.admissions.labels(outcome).inc()
+        metrics.admissions[(outcome,)] += 1
         return web.json_response(
             {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}
         )

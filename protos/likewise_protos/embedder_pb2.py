@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1elikewise_protos/embedder.proto\x12\x0blikewise.v1\"\x11\n\x0f\x44\x65scribeRequest\"e\n\x10\x44\x65scribeResponse\x12\r\n\x05space\x18\x01 \x01(\t\x12\x11\n\tdimension\x18\x02 \x01(\r\x12\r\n\x05model\x18\x03 \x01(\t\x12\x10\n\x08verifier\x18\x04 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x05 \x01(\t\"\x1d\n\x0c\x45mbedRequest\x12\r\n\x05texts\x18\x01 \x03(\t\"A\n\rEmbedResponse\x12\r\n\x05space\x18\x01 \x01(\t\x12\x0f\n\x07vectors\x18\x02 \x01(\x0c\x12\x10\n\x08too_long\x18\x03 \x03(\r\"G\n\rEntailRequest\x12\x10\n\x08premises\x18\x01 \x03(\t\x12\x12\n\nhypotheses\x18\x02 \x03(\t\x12\x10\n\x08verifier\x18\x03 \x01(\t\"K\n\x0e\x45ntailResponse\x12\x15\n\rprobabilities\x18\x01 \x03(\x02\x12\x10\n\x08too_long\x18\x02 \x03(\r\x12\x10\n\x08verifier\x18\x03 \x01(\t2\xed\x02\n\x08\x45mbedder\x12G\n\x08\x44\x65scribe\x12\x1c.likewise.v1.DescribeRequest\x1a\x1d.likewise.v1.DescribeResponse\x12>\n\x05\x45mbed\x12\x19.likewise.v1.EmbedRequest\x1a\x1a.likewise.v1.EmbedResponse\x12\x41\n\x06\x45ntail\x12\x1a.likewise.v1.EntailRequest\x1a\x1b.likewise.v1.EntailResponse\x12H\n\x0b\x45mbedStream\x12\x19.likewise.v1.EmbedRequest\x1a\x1a.likewise.v1.EmbedResponse(\x01\x30\x01\x12K\n\x0c\x45ntailStream\x12\x1a.likewise.v1.EntailRequest\x1a\x1b.likewise.v1.EntailResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1elikewise_protos/embedder.proto\x12\x0blikewise.v1\"\x11\n\x0f\x44\x65scribeRequest\"e\n\x10\x44\x65scribeResponse\x12\r\n\x05space\x18\x01 \x01(\t\x12\x11\n\tdimension\x18\x02 \x01(\r\x12\r\n\x05model\x18\x03 \x01(\t\x12\x10\n\x08verifier\x18\x04 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x05 \x01(\t\"3\n\x0c\x45mbedRequest\x12\r\n\x05texts\x18\x01 \x03(\t\x12\x14\n\x0ctraceparents\x18\x02 \x03(\t\"A\n\rEmbedResponse\x12\r\n\x05space\x18\x01 \x01(\t\x12\x0f\n\x07vectors\x18\x02 \x01(\x0c\x12\x10\n\x08too_long\x18\x03 \x03(\r\"]\n\rEntailRequest\x12\x10\n\x08premises\x18\x01 \x03(\t\x12\x12\n\nhypotheses\x18\x02 \x03(\t\x12\x10\n\x08verifier\x18\x03 \x01(\t\x12\x14\n\x0ctraceparents\x18\x04 \x03(\t\"K\n\x0e\x45ntailResponse\x12\x15\n\rprobabilities\x18\x01 \x03(\x02\x12\x10\n\x08too_long\x18\x02 \x03(\r\x12\x10\n\x08verifier\x18\x03 \x01(\t2\xed\x02\n\x08\x45mbedder\x12G\n\x08\x44\x65scribe\x12\x1c.likewise.v1.DescribeRequest\x1a\x1d.likewise.v1.DescribeResponse\x12>\n\x05\x45mbed\x12\x19.likewise.v1.EmbedRequest\x1a\x1a.likewise.v1.EmbedResponse\x12\x41\n\x06\x45ntail\x12\x1a.likewise.v1.EntailRequest\x1a\x1b.likewise.v1.EntailResponse\x12H\n\x0b\x45mbedStream\x12\x19.likewise.v1.EmbedRequest\x1a\x1a.likewise.v1.EmbedResponse(\x01\x30\x01\x12K\n\x0c\x45ntailStream\x12\x1a.likewise.v1.EntailRequest\x1a\x1b.likewise.v1.EntailResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,13 +36,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DESCRIBERESPONSE']._serialized_start=66
   _globals['_DESCRIBERESPONSE']._serialized_end=167
   _globals['_EMBEDREQUEST']._serialized_start=169
-  _globals['_EMBEDREQUEST']._serialized_end=198
-  _globals['_EMBEDRESPONSE']._serialized_start=200
-  _globals['_EMBEDRESPONSE']._serialized_end=265
-  _globals['_ENTAILREQUEST']._serialized_start=267
-  _globals['_ENTAILREQUEST']._serialized_end=338
-  _globals['_ENTAILRESPONSE']._serialized_start=340
-  _globals['_ENTAILRESPONSE']._serialized_end=415
-  _globals['_EMBEDDER']._serialized_start=418
-  _globals['_EMBEDDER']._serialized_end=783
+  _globals['_EMBEDREQUEST']._serialized_end=220
+  _globals['_EMBEDRESPONSE']._serialized_start=222
+  _globals['_EMBEDRESPONSE']._serialized_end=287
+  _globals['_ENTAILREQUEST']._serialized_start=289
+  _globals['_ENTAILREQUEST']._serialized_end=382
+  _globals['_ENTAILRESPONSE']._serialized_start=384
+  _globals['_ENTAILRESPONSE']._serialized_end=459
+  _globals['_EMBEDDER']._serialized_start=462
+  _globals['_EMBEDDER']._serialized_end=827
 # @@protoc_insertion_point(module_scope)

@@ -122,6 +122,14 @@ class Served:
     def log(self):
         return self.log_file.read_text()
 
+    def errors(self, part):
+        lines = (
+            json.loads(line)
+            for line in self.log.splitlines(keepends=True)
+            if line.startswith('{"time"') and line.endswith("}\n")
+        )
+        return [line for line in lines if (line["level"], line["part"]) == ("ERROR", part)]
+
     def _write(self, spec):
         # Tests of what is served must not hang on how busy the machine is; the deadline has tests of its own.
         spec = {"upstreams": [{"name": "openai", "url": self.upstream}], "lookupTimeout": "10s", **spec}

@@ -32,6 +32,8 @@ class SidecarConfig(Model):
     resources: dict[str, Any] = Field(
         default={"requests": {"cpu": "50m", "memory": "160Mi"}, "limits": {"cpu": "2", "memory": "512Mi"}}
     )
+    env: tuple[dict[str, Any], ...] = ()
+    """More variables, such as OpenTelemetry's."""
     control: str = "likewise-operator.likewise.svc:9444"
     ca: str = ""
     """The operator's CA as PEM. Without it the sidecar only relays."""
@@ -116,6 +118,7 @@ def build(
             *([{"name": "LIKEWISE_CA", "value": config.ca}] if config.ca else []),
             *egress.env,
             *_judge_key(policy),
+            *config.model_dump()["env"],
         ],
         "ports": [{"name": "likewise-admin", "containerPort": ports.admin, "protocol": "TCP"}],
         "resources": config.model_dump()["resources"],
