@@ -13,6 +13,9 @@ from likewise.reasons import Reason
 from likewise.recorder import MAX_REPLY_BYTES
 from likewise.screening import holds_secret, screen
 
+# The provider forgets a response after 30 days, and the last caller needs time to continue it.
+CONTINUABLE_SECONDS = 7 * 24 * 3600
+
 
 class Subject(msgspec.Struct, kw_only=True):
     context: str
@@ -65,10 +68,13 @@ def entry_for(plan: Plan, subject: Subject, reply: Json, summary: Summary) -> En
         return None
     if summary.calls_tools and plan.snapshot.rules.spec.bypass.tool_calls:
         return None
+    if plan.call.token_limit and (summary.usage.output_tokens or 0) >= plan.call.token_limit:
+        return None
     packed = plan.dialect.pack(reply)
     if len(packed) > MAX_REPLY_BYTES or holds_secret("\n".join(_strings(msgspec.json.decode(packed)))):
         return None
     signed = summary.bound_to_wording and plan.snapshot.rules.spec.scope.share_across
+    ttl = min(plan.settings.ttl, CONTINUABLE_SECONDS) if plan.call.continuable else plan.settings.ttl
     return Entry(
         id=plan.id,
         context=subject.context,
@@ -77,7 +83,7 @@ def entry_for(plan: Plan, subject: Subject, reply: Json, summary: Summary) -> En
         marks=plan.marks | {SIGNED, plan.caller} if signed else plan.marks,
         number=plan.snapshot.log.head,
         created_at=plan.request.began,
-        expires_at=plan.request.began + plan.settings.ttl,
+        expires_at=plan.request.began + ttl,
     )
 
 

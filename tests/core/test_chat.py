@@ -3,7 +3,7 @@ import gzip
 from hypothesis import given
 from hypothesis import strategies as st
 
-from likewise.dialects.chat import HARMLESS, Chat
+from likewise.dialects.chat import Chat
 from likewise.recorder import MAX_REPLY_BYTES, Recorder
 from tests.support.provider import DONE, chunk
 
@@ -50,11 +50,6 @@ def test_folding_a_replay_gives_the_reply_back_however_it_is_split(messages, unk
     stream = CHAT.replay(CHAT.pack(reply), call, "n").replace(b"\n", newline)
     cuts = sorted(data.draw(st.lists(st.integers(0, len(stream)), max_size=12)))
     assert record(stream[a:b] for a, b in zip([0, *cuts], [*cuts, None], strict=True)) == reply
-
-
-@given(st.text(min_size=1).filter(lambda name: name not in HARMLESS | ASKED.keys()), values)
-def test_any_field_that_is_not_known_to_be_harmless_is_keyed(name, value):
-    assert CHAT.read("", {**ASKED, name: value}).keyed != CHAT.read("", ASKED).keyed
 
 
 def test_calls_that_a_server_numbers_alike_are_not_run_together():

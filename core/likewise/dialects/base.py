@@ -24,6 +24,8 @@ class Call(msgspec.Struct, kw_only=True):
     """The path and query to key by, where several ask for the same answer."""
     continuable: bool = False
     """The provider keeps the prompt under the reply's id, for later requests to build on."""
+    token_limit: int | None = None
+    """Set where a reply that was cut off at this limit may not say so."""
     echoed: Json = {}
     """Fields of the request that a reply repeats."""
 

@@ -42,6 +42,8 @@ class Responses(chat.OpenAI):
             outside_state=chat.reaches_outside(body) or _refers_outside(body, items),
             stream=stream,
             continuable=continuable,
+            # llama.cpp calls a reply "completed" even when this cut it off.
+            token_limit=shapes.count(body.get("max_output_tokens")),
             echoed={name: body.get(name) or absent for name, absent in _ECHOED.items()},
         )
 

@@ -45,5 +45,5 @@ def event(data: object) -> bytes:
     return b"data: " + msgspec.json.encode(data) + b"\n\n"
 
 
-def named_event(name: str, **fields: object) -> bytes:
+def named_event(name: str, /, **fields: object) -> bytes:
     return b"event: %b\n%b" % (name.encode(), event({"type": name, **fields}))
