@@ -28,7 +28,8 @@ def _table(first: str, *numbers: str) -> Table:
 
 def _traffic(found: dict[str, Any]) -> Iterator[str | Table]:
     requests, rates = found["requests"], found["hitRate"]
-    yield f"Policy {found['policy']}, mode {found['mode']}: {sum(requests.values()):,} requests in {found['hours']:.1f} h"
+    total = sum(requests.values())
+    yield f"Policy {found['policy']}, mode {found['mode']}: {total:,} requests in {found['hours']:.1f} h"
     if None not in rates.values():
         yield f"Hit rate {sum(rates.values()):.1%}: " + ", ".join(
             f"{rate:.1%} {tier}" for tier, rate in rates.items()
@@ -86,12 +87,13 @@ def _ledger(found: dict[str, Any]) -> Iterator[str | Table]:
     unpriced = (
         f" {savings['unpricedHits']:,} hits had no usage or no price." if savings["unpricedHits"] else ""
     )
-    if savings["gross"] is None:
+    gross, cost, net = savings["gross"], savings["cacheCost"], savings["net"]
+    if gross is None:
         yield f"\nSavings: not known.{unpriced} The policy's `prices` can supply prices."
-    elif savings["net"] is None:
-        yield f"\nGross savings: ${savings['gross']:,.4f}.{unpriced} Set the policy's `hourlyCost` for net savings."
+    elif net is None:
+        yield f"\nGross savings: ${gross:,.4f}.{unpriced} Set the policy's `hourlyCost` for net savings."
     else:
-        yield f"\nNet savings: ${savings['net']:,.4f}, after ${savings['cacheCost']:,.4f} for the cache itself.{unpriced}"
+        yield f"\nNet savings: ${net:,.4f}, after ${cost:,.4f} for the cache itself.{unpriced}"
 
 
 def _advice(found: dict[str, Any]) -> Iterator[str]:
