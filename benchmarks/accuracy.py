@@ -4,6 +4,7 @@
 
 Each row has `a`, `b` and `same`, and may have `kind`, `system` and `answer_a`. A is stored, then B is
 asked, under a credential that no other pair has. Audits are off, since they withhold hits at random.
+A file named `*.prompts.jsonl`, with `text` and `answer`, is sent as one caller's stream.
 """
 
 import json
@@ -40,6 +41,20 @@ def measure(client: httpx.Client, provider: Provider, path: Path) -> None:
         print(f"  {group:32}{served[group, 'all'] / asked[group, 'all']:7.1%}   {'   '.join(cells)}")
 
 
+def stream(client: httpx.Client, provider: Provider, path: Path) -> None:
+    headers, hits, wrong = {"Authorization": f"Bearer {uuid.uuid4().hex}"}, 0, 0
+    rows = [json.loads(line) for line in path.read_text(encoding="utf-8-sig").strip().splitlines()]
+    for row in rows:
+        # In prose, since a bare number would end matching by itself.
+        answer = f"Working through it step by step, the result comes to {row['answer']} in all."
+        provider.script.clear()
+        provider.script.append(replying(completion(answer)))
+        response = client.post("/chat/completions", json=chat(row["text"]), headers=headers)
+        hits += "; hit" in response.headers["cache-status"]
+        wrong += response.json()["choices"][0]["message"]["content"] != answer
+    print(f"{path.name}: {hits} of {len(rows)} served, {wrong} with a different answer")
+
+
 def main() -> None:
     provider = Provider()
     with (
@@ -48,7 +63,7 @@ def main() -> None:
         httpx.Client(base_url=served.url) as client,
     ):
         for name in sys.argv[1:]:
-            measure(client, provider, Path(name))
+            (stream if ".prompts." in name else measure)(client, provider, Path(name))
 
 
 if __name__ == "__main__":

@@ -55,34 +55,22 @@ def _errors(found: dict[str, Any]) -> Iterator[str]:
 
 
 def _ledger(found: dict[str, Any]) -> Iterator[str | Table]:
-    table, is_partial = (
-        _table("\nLedger", "Calls", "Input", "Cache read", "Cache write", "Output", "Dollars"),
-        False,
-    )
+    def cell(value: float | None, left_out: int, form: str = ",") -> str:
+        return "-" if value is None else f"{value:{form}}{'*' if left_out else ''}"
+
     for line in found["ledger"]:
-        added = (
-            f"; +{1000 * line['lookupSeconds'] / line['lookups']:.1f} ms a miss" if line["lookups"] else ""
-        )
         name = " / ".join(filter(None, (line["tenant"], line["upstream"], line["model"])))
-        table.add_row(Text(harmless(name + added), "bold"))
+        added = 1000 * line["lookupSeconds"] / max(line["lookups"], 1)
+        yield f"\n{name}" + (f": a lookup added {added:.1f} ms to a miss" if line["lookups"] else "")
+        table = _table("", "Calls", "Input", "Cache read", "Cache write", "Output", "Dollars")
         for kind, account in ((kind, line[kind]) for kind in _ACCOUNTS if line[kind]["calls"]):
-            cells = [
-                "not reported"
-                if (count := account["tokens"][key]) is None
-                else f"{count:,}{'*' * bool(account['unreported'][key])}"
-                for key in ("input", "cache_read", "cache_write", "output")
-            ]
-            money = (
-                "no price"
-                if account["dollars"] is None
-                else f"{account['dollars']:,.4f}{'*' * bool(account['unpriced'])}"
-            )
-            table.add_row(f"  {_ACCOUNTS[kind]}", f"{account['calls']:,}", *cells, money)
-            is_partial |= "*" in "".join([*cells, money])
-    if table.rows:
+            types = ("input", "cache_read", "cache_write", "output")
+            tokens = [cell(account["tokens"][each], account["unreported"][each]) for each in types]
+            dollars = cell(account["dollars"], account["unpriced"], ",.4f")
+            table.add_row(_ACCOUNTS[kind], f"{account['calls']:,}", *tokens, dollars)
         yield table
-    if is_partial:
-        yield "* Leaves out calls for which this was not reported or has no price."
+    if found["ledger"]:
+        yield "\n- not reported, or no price    * leaves out calls of that kind"
     savings = found["savings"]
     unpriced = (
         f" {savings['unpricedHits']:,} hits had no usage or no price." if savings["unpricedHits"] else ""
