@@ -44,7 +44,7 @@ class ResponsesFolder:
 
 
 def unfold(reply: Json) -> bytes:
-    begun = {
+    begun: Json = {
         "response": {**reply, "status": "in_progress", "output": [], "usage": None, "completed_at": None}
     }
     events = [("created", begun), ("in_progress", begun)]
