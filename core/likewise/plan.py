@@ -19,8 +19,6 @@ from likewise.rules import Settings
 from likewise.snapshot import Snapshot
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
-SIGNED = "reply:signed"
-"""Marks an entry whose signed reasoning is valid only for the caller that it was given to."""
 SIGNED = "bound:caller"
 """Marks a shared entry that the provider will take back only from the caller that it was made for."""
 _BODY = msgspec.json.Decoder(Json)
