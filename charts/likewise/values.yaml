@@ -35,9 +35,28 @@ networkPolicy:
   # Who may reach the policy stream, the embedder and Qdrant. Each caller still has to authenticate.
   clients:
     - namespaceSelector: {}
-  # Who may reach the operator's metrics.
+  # Who may reach the operator's and the embedder's metrics.
   scrapers:
     - namespaceSelector: {}
+
+telemetry:
+  # OTEL_* variables for the operator, the embedder and every injected sidecar, such as
+  # [{name: OTEL_EXPORTER_OTLP_ENDPOINT, value: "http://collector.monitoring:4318"}].
+  # Sidecars look for a Secret or ConfigMap in their own namespace, and start without it if it is missing.
+  env: []
+
+# The PodMonitors and the alerts need the Prometheus Operator's CRDs. `labels` are what your set-up selects by.
+monitoring:
+  podMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  alerts:
+    enabled: false
+    labels: {}
+  dashboard:
+    enabled: false
+    labels: {grafana_dashboard: "1"}
 
 # For the chart's own pods. On OpenShift, set the three ids to null.
 podSecurityContext:

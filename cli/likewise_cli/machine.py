@@ -118,6 +118,7 @@ class Machine:
                         f"--grpc-port={self.grpc_port}",
                     ),
                     "--drain-seconds=2",
+                    f"--embedder-metrics={sockets}/metrics",
                 ]
 
             keep(Part("sidecar", sidecar_arguments, lambda: self._admin_answers("healthz")).run())

@@ -27,6 +27,7 @@ def sidecar(
     admin_port: options.AdminPort = options.ADMIN_PORT,
     grpc_port: options.GrpcPort = options.GRPC_PORT,
     drain_seconds: Annotated[float, typer.Option(help="How long open replies may go on after SIGTERM.")] = 25,
+    embedder_metrics: Annotated[str | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Run the proxy."""
     import uvloop
@@ -45,5 +46,6 @@ def sidecar(
         admin_port=admin_port,
         grpc_port=grpc_port,
         drain_seconds=drain_seconds,
+        embedder_metrics=embedder_metrics,
     )
     uvloop.run(until_signal(lambda stop: run(config, stop)))

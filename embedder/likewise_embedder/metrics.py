@@ -24,19 +24,21 @@ def _read(lanes: Sequence[Lane]) -> Iterator[Reading]:
 
 @asynccontextmanager
 async def exported(lanes: Sequence[Lane], address: str | None) -> AsyncIterator[None]:
-    async with Telemetry("embedder", partial(_read, lanes), BATCH_SIZE, BATCH_SECONDS) as telemetry:
-        # Its import would slow the first lookups, and beside the models' it is short.
-        await telemetry.loaded.wait()
-        app = web.Application()
-        app.add_routes([web.get("/metrics", telemetry.scrape)])
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
-        await runner.setup()
-        try:
-            if address:
-                await _listen(runner, address)
-            yield
-        finally:
-            await runner.cleanup()
+    telemetry = Telemetry("embedder", partial(_read, lanes), BATCH_SIZE, BATCH_SECONDS)
+    telemetry.start()
+    # Its import would slow the first lookups, and beside the models' it is short.
+    await telemetry.loaded.wait()
+    app = web.Application()
+    app.add_routes([web.get("/metrics", telemetry.scrape)])
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        if address:
+            await _listen(runner, address)
+        yield
+    finally:
+        await runner.cleanup()
+        await telemetry.close()
 
 
 async def _listen(runner: web.AppRunner, address: str) -> None:

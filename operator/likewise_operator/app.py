@@ -76,7 +76,8 @@ class Replica:
         self._is_assembled = False
 
     async def run(self) -> None:
-        telemetry = await self._stack.enter_async_context(Telemetry("operator", self._readings))
+        telemetry = Telemetry("operator", self._readings)
+        self._stack.push_async_callback(telemetry.close)
         self._stack.push_async_callback(self._cancel_tasks)
         await self._listen(
             self._config.ports.admin,
@@ -86,6 +87,7 @@ class Replica:
                 web.get("/metrics", telemetry.scrape),
             ],
         )
+        telemetry.start()
         self._spawn(repeat("read the Secrets", self._vault.load, vault.POLL_SECONDS, self._vault.mended))
         leading, stopping = self._spawn(self._lease.run(self._lead)), self._spawn(self._stop.wait())
         await asyncio.wait([stopping, self._spawn(self._vault.loaded.wait())], return_when="FIRST_COMPLETED")

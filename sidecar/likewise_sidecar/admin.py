@@ -3,21 +3,19 @@
 import asyncio
 import time
 
+import aiohttp
 from aiohttp import web
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, ProcessCollector, generate_latest
 
 from likewise.errors import Unavailable
 from likewise.reasons import Reason
 from likewise_sidecar.backends import Backends, Down
 from likewise_sidecar.link import ControlLink
-from likewise_sidecar.metrics import Metrics
+from likewise_telemetry.service import PROMETHEUS_TEXT, Telemetry
 
 
-def admin_app(link: ControlLink, backends: Backends, metrics: Metrics) -> web.Application:
-    registry = CollectorRegistry()
-    registry.register(metrics)
-    ProcessCollector(registry=registry)
-
+def admin_app(
+    link: ControlLink, backends: Backends, telemetry: Telemetry, embedder_socket: str | None
+) -> web.Application:
     async def healthz(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
@@ -25,13 +23,21 @@ def admin_app(link: ControlLink, backends: Backends, metrics: Metrics) -> web.Ap
         fault = await _fault(link, backends)
         return web.Response(status=503, text=f"{fault}\n") if fault else web.Response(text="ok\n")
 
-    async def scrape(_: web.Request) -> web.Response:
-        return web.Response(
-            body=generate_latest(registry), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4}
-        )
+    async def embedder_metrics(_: web.Request) -> web.Response:
+        if embedder_socket is None:
+            raise web.HTTPNotFound
+        try:
+            async with (
+                aiohttp.ClientSession(connector=aiohttp.UnixConnector(embedder_socket)) as session,
+                session.get("http://embedder/metrics", timeout=aiohttp.ClientTimeout(5)) as reply,
+            ):
+                return web.Response(status=reply.status, body=await reply.read(), headers=PROMETHEUS_TEXT)
+        except (aiohttp.ClientError, TimeoutError):
+            return web.Response(status=503, text=f"{Reason.EMBEDDER_DOWN}\n")
 
     app = web.Application()
-    app.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz), web.get("/metrics", scrape)])
+    app.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz)])
+    app.add_routes([web.get("/metrics", telemetry.scrape), web.get("/metrics/embedder", embedder_metrics)])
     return app
 
 

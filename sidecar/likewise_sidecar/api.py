@@ -15,6 +15,7 @@ from likewise.entry import FORMAT_VERSION, Entry
 from likewise.errors import ConfigError, Unavailable
 from likewise.manifest import validate
 from likewise.purge import Purge, entry_id
+from likewise.reasons import Reason
 from likewise.report import report
 from likewise.snapshot import Snapshot
 from likewise_protos import cache_pb2, cache_pb2_grpc
@@ -22,6 +23,8 @@ from likewise_sidecar.backends import Backends, Down
 from likewise_sidecar.consultation import Desk
 from likewise_sidecar.link import ControlLink
 from likewise_sidecar.lookups import Lookups
+from likewise_sidecar.stages import note_outcome
+from likewise_telemetry import traces
 
 MAX_CALLS = 512
 _Context = grpc.aio.ServicerContext[Any, Any]
@@ -41,7 +44,13 @@ class CacheApi(cache_pb2_grpc.CacheServicer):
         )
 
     async def Lookup(self, request: cache_pb2.LookupRequest, context: _Context) -> cache_pb2.LookupResponse:
-        return await self._lookups.look_up(self._link.snapshot, request)
+        if not traces.tracing:
+            return await self._lookups.look_up(self._link.snapshot, request)
+        metadata: Any = context.invocation_metadata() or ()
+        with traces.span("likewise.v1.Cache/Lookup", "SERVER", dict(metadata)):
+            found = await self._lookups.look_up(self._link.snapshot, request)
+            note_outcome(Reason(found.reason), found.entry or None)
+            return found
 
     async def Store(self, request: cache_pb2.StoreRequest, context: _Context) -> cache_pb2.StoreResponse:
         return cache_pb2.StoreResponse(stored=self._lookups.store(request))

@@ -22,6 +22,8 @@ from likewise_sidecar.link import ControlLink, Plane
 from likewise_sidecar.metrics import Metrics
 from likewise_sidecar.proxy import Proxy
 from likewise_sidecar.relay import MAX_HEADER_BYTES
+from likewise_sidecar.stages import STAGE_SECONDS
+from likewise_telemetry.service import Telemetry
 
 LOOPBACK = "127.0.0.1"
 log = logging.getLogger(__name__)
@@ -39,6 +41,8 @@ class Config:
     admin_port: int
     admin_host: str = LOOPBACK
     drain_seconds: float = 25
+    embedder_metrics: str | None = None
+    """The socket of an embedder on this machine."""
 
 
 async def run(config: Config, stop: asyncio.Event) -> None:
@@ -58,8 +62,12 @@ async def run(config: Config, stop: asyncio.Event) -> None:
     auditor = Auditor(link, backends)
     desk = Desk(cache, auditor, counts)
     proxy = Proxy(link, desk, config.upstreams)
+    telemetry = Telemetry(
+        "sidecar", Metrics(counts, link, backends, cache.writer, auditor).read, STAGE_SECONDS
+    )
 
     async with AsyncExitStack() as stack:
+        stack.push_async_callback(telemetry.close)
         stack.push_async_callback(proxy.relay.close)
         for work in (link.run(), backends.run(), counts.run()):
             stack.push_async_callback(asyncio.wait, [task := asyncio.create_task(work)])
@@ -76,7 +84,7 @@ async def run(config: Config, stop: asyncio.Event) -> None:
             max_line_size=MAX_HEADER_BYTES,
             max_field_size=MAX_HEADER_BYTES,
         )
-        admin = admin_app(link, backends, Metrics(counts, link, backends, cache.writer, auditor))
+        admin = admin_app(link, backends, telemetry, config.embedder_metrics)
         for runner, host, port, flag in (
             (
                 web.ServerRunner(server, shutdown_timeout=config.drain_seconds),
@@ -101,6 +109,7 @@ async def run(config: Config, stop: asyncio.Event) -> None:
         await api.start()
         stack.push_async_callback(api.stop, 1)
 
+        telemetry.start()
         await stop.wait()
 
 

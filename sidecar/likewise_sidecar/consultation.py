@@ -15,6 +15,7 @@ from likewise_sidecar.cache import Cache
 from likewise_sidecar.counts import Counts
 from likewise_sidecar.memory import Hit
 from likewise_sidecar.search import Miss
+from likewise_sidecar.stages import stage
 
 # Screening a larger prompt on the event loop would make other callers' streams stutter.
 INLINE_BYTES = 32 * 1024
@@ -57,9 +58,10 @@ class Consultation:
 
     async def examine(self, size: int) -> None:
         if self.refusal is not Reason.SETTLING:
-            subject = (
-                examine(self.plan) if size < INLINE_BYTES else await asyncio.to_thread(examine, self.plan)
-            )
+            with stage("screen"):
+                subject = (
+                    examine(self.plan) if size < INLINE_BYTES else await asyncio.to_thread(examine, self.plan)
+                )
             if isinstance(subject, Reason):
                 self.refusal = subject
             else:
@@ -68,7 +70,8 @@ class Consultation:
     async def search(self) -> Hit | None:
         if self.refusal or self._subject is None:
             return None
-        found, self._miss = await self._desk.cache.look_up(self.plan, self._subject)
+        with stage("lookup"):
+            found, self._miss = await self._desk.cache.look_up(self.plan, self._subject)
         if self._miss.guess and not found:
             self._to_check = self._miss.guess, Check.MISS
         hit = self._offer(found, is_new=True)

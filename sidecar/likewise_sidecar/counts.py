@@ -11,10 +11,12 @@ import msgspec
 from cachetools import LRUCache
 
 from likewise.dialects.base import MALFORMED, Usage
+from likewise.distinct import Distinct
 from likewise.ledger import Account, Advice, Books, Kind, Line, Where
 from likewise.plan import Plan
 from likewise.policy import Price
 from likewise.prefix import Workload
+from likewise.reasons import Reason
 from likewise_sidecar.memory import Hit
 
 MAX_NAME = 100
@@ -28,6 +30,8 @@ class Counts:
     def __init__(self) -> None:
         self.outcomes: Counter[str] = Counter()
         self.reported_wrong = 0
+        self.prompts = {Reason.SIMILAR: Distinct(), Reason.LEARNED: Distinct()}
+        self.answers = {reason: Distinct() for reason in self.prompts}
         self.prices: Sequence[Price] = ()
         self._calls: Counter[tuple[Where, Kind, Usage]] = Counter()
         self._sellers: LRUCache[Where, tuple[str, str]] = LRUCache(4096)
@@ -50,6 +54,9 @@ class Counts:
                 plan.dialect.summarize(msgspec.json.decode(hit.entry.reply)).model,
             )
         self._calls[where, kind, hit.usage] += 1
+        if hit.pool and kind == "saved":
+            self.prompts[hit.reason].add(plan.id, now := time.monotonic())
+            self.answers[hit.reason].add(hit.entry.id, now)
 
     def spent(
         self, where: Where, url: str, usage: Usage, replied_as: str, lookup_seconds: float | None

@@ -17,6 +17,7 @@ from likewise.errors import Unavailable
 from likewise.models import VectorSpace
 from likewise_protos.embedder_pb2 import EmbedRequest, EntailRequest
 from likewise_protos.embedder_pb2_grpc import EmbedderStub
+from likewise_telemetry import traces
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -91,8 +92,8 @@ class EmbedderClient:
     async def close(self) -> None:
         await self._channel.close()
 
-    async def _embed(self, texts: list[str]) -> list[tuple[str, bytes | None]]:
-        reply = await self._embedding.call(EmbedRequest(texts=texts))
+    async def _embed(self, texts: list[str], parents: list[str]) -> list[tuple[str, bytes | None]]:
+        reply = await self._embedding.call(EmbedRequest(texts=texts, traceparents=parents))
         vectors, too_long = reply.vectors, set(reply.too_long)
         size = len(vectors) // len(texts)
         return [
@@ -100,10 +101,12 @@ class EmbedderClient:
             for index, start in enumerate(range(0, len(vectors), size))
         ]
 
-    async def _entail(self, verifier: str, pairs: list[tuple[str, str]]) -> list[float | None]:
+    async def _entail(
+        self, verifier: str, pairs: list[tuple[str, str]], parents: list[str]
+    ) -> list[float | None]:
         premises, hypotheses = zip(*pairs, strict=True)
         reply = await self._entailing.call(
-            EntailRequest(premises=premises, hypotheses=hypotheses, verifier=verifier)
+            EntailRequest(premises=premises, hypotheses=hypotheses, verifier=verifier, traceparents=parents)
         )
         if reply.verifier != verifier:
             if verifier not in self._lacking:
@@ -161,15 +164,15 @@ class _Streams:
 class _Joiner(Generic[Item, Answer]):
     """Sends together whatever is waiting when a slot is free, so a lone caller never waits for company."""
 
-    def __init__(self, send: Callable[[list[Item]], Awaitable[list[Answer]]]) -> None:
+    def __init__(self, send: Callable[[list[Item], list[str]], Awaitable[list[Answer]]]) -> None:
         self._send = send
-        self._waiting: dict[asyncio.Future[list[Answer]], list[Item]] = {}
+        self._waiting: dict[asyncio.Future[list[Answer]], tuple[list[Item], str | None]] = {}
         self._messages: dict[asyncio.Task[None], list[asyncio.Future[list[Answer]]]] = {}
         self._gathering = False
 
     async def ask(self, items: list[Item]) -> list[Answer]:
         caller = asyncio.get_running_loop().create_future()
-        self._waiting[caller] = items
+        self._waiting[caller] = items, traces.traceparent()
         self._start()
         try:
             answers: list[Answer] = await caller
@@ -198,20 +201,19 @@ class _Joiner(Generic[Item, Answer]):
     async def _deliver(self, callers: list[asyncio.Future[list[Answer]]]) -> None:
         items: list[Item] = []
         ends = [0]
-        for caller, more in self._waiting.items():
+        for caller, (more, _) in self._waiting.items():
             if items and len(items) + len(more) > _ITEMS_PER_MESSAGE:
                 break
             items += more
             callers.append(caller)
             ends.append(len(items))
-        for caller in callers:
-            del self._waiting[caller]
+        parents = [parent for caller in callers if (parent := self._waiting.pop(caller)[1])]
         self._gathering = False
         self._start()
         if not items:
             return
         try:
-            answers = await self._send(items)
+            answers = await self._send(items, parents)
             problem = "" if len(answers) == len(items) else "a reply of the wrong size"
         except Exception as error:
             problem = error.code().name if isinstance(error, grpc.aio.AioRpcError) else type(error).__name__

@@ -25,6 +25,7 @@ from likewise_sidecar.counts import MAX_NAME, where_of
 from likewise_sidecar.flights import Flight
 from likewise_sidecar.memory import Hit
 from likewise_sidecar.relay import Body, Tap, error_response
+from likewise_sidecar.stages import note_call, note_outcome, note_reply, note_status, stage
 
 if TYPE_CHECKING:
     from likewise_sidecar.proxy import Proxy
@@ -67,6 +68,7 @@ class Exchange:
         plan = make_plan(snapshot, dialect, self._request, body)
         if isinstance(plan, Reason):
             return await self.forward(plan)
+        note_call(plan)
         consultation = self._consultation = Consultation(self._proxy.desk, plan, self._is_trusted)
         if hit := consultation.recall():
             return self._serve(plan, hit)
@@ -111,6 +113,7 @@ class Exchange:
         return await self.forward(consultation.refusal or Reason.INTERNAL_ERROR)
 
     def _serve(self, plan: Plan, hit: Hit) -> web.StreamResponse:
+        note_outcome(hit.reason, hit.entry.id)
         body = plan.dialect.replay(hit.entry.reply, plan.call, random.randbytes(16).hex())
         headers = {
             "Content-Type": plan.call.content_type,
@@ -127,6 +130,7 @@ class Exchange:
         self.forwarded = True
         self._lookup_seconds = time.time() - request.began if self._consultation else None
         self._proxy.desk.counts.outcomes[reason] += 1
+        note_outcome(reason)
         if request.directives.only_if_cached:
             response = error_response(
                 504, reason, f"Not in the cache, as only-if-cached demands. {reason.sentence}"
@@ -134,14 +138,19 @@ class Exchange:
             response.headers["X-Should-Retry"] = "false"
             return response
         try:
-            return await self._proxy.relay.forward(
-                self._http,
-                request,
-                self._body,
-                reason,
-                partial(self._watch, reason),
-                readable=bool(self._consultation and self._consultation.wants_answer),
-            )
+            with stage("upstream", "CLIENT"):
+                if self._consultation:
+                    note_call(self._consultation.plan, rename=True)
+                response = await self._proxy.relay.forward(
+                    self._http,
+                    request,
+                    self._body,
+                    reason,
+                    partial(self._watch, reason),
+                    readable=bool(self._consultation and self._consultation.wants_answer),
+                )
+                note_status(response.status)
+                return response
         finally:
             if self._unaccounted:
                 self._account(Usage(), "")
@@ -183,6 +192,7 @@ class Exchange:
         summary = dialect.summarize(reply)
         self._unaccounted = False
         self._account(summary.usage, summary.model)
+        note_reply(summary)
         # Only a real answer proves a credential: some gateways send their refusals with status 200.
         if summary.complete:
             self._proxy.standing.accept(self._request.credential, self._request.began)

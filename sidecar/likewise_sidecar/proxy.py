@@ -12,6 +12,7 @@ from likewise import keys
 from likewise.credentials import Standing, fingerprint
 from likewise.dialects import dialect_for
 from likewise.directives import read_directives
+from likewise.entry import Selector
 from likewise.errors import Unavailable
 from likewise.plan import Request
 from likewise.policy import Upstream
@@ -22,8 +23,11 @@ from likewise_sidecar.exchange import Exchange
 from likewise_sidecar.flights import Flight
 from likewise_sidecar.link import ControlLink
 from likewise_sidecar.relay import Relay, error_response
+from likewise_sidecar.stages import note_status
+from likewise_telemetry import traces
 
 PURGE_TRIES = 300
+MAX_PURGES = 256
 log = logging.getLogger(__name__)
 
 
@@ -32,7 +36,7 @@ class Proxy:
         self._link = link
         self._routes = {upstream.name: upstream for upstream in upstreams}
         self.budget = Budget()
-        self._purges: dict[str, asyncio.Task[None]] = {}
+        self._purges: dict[Selector, asyncio.Task[None]] = {}
         self.desk = desk
         self.relay = Relay()
         self.standing = Standing()
@@ -44,6 +48,14 @@ class Proxy:
             self._routes[upstream.name] = upstream
 
     async def handle(self, http: web.BaseRequest) -> web.StreamResponse:
+        if not traces.tracing:
+            return await self._route(http)
+        with traces.span("likewise", "SERVER", _joined_headers(http)):
+            response = await self._route(http)
+            note_status(response.status)
+            return response
+
+    async def _route(self, http: web.BaseRequest) -> web.StreamResponse:
         target, _, query = http.raw_path.partition("?")
         name, slash, path = target[1:].partition("/")
         upstream = self._routes.get(name)
@@ -67,6 +79,12 @@ class Proxy:
         )
         dialect = dialect_for(upstream.api, request.path) if http.method == "POST" else None
         exchange = Exchange(self, http, request, dialect)
+        owner, _, deleted = request.path.rpartition("/")
+        if http.method == "DELETE" and owner.endswith("/responses") and deleted:
+            # A hit would name a response that the caller's next turn could not build on.
+            await asyncio.wait(
+                [self._begin_purge(keys.selector(self._link.key, response=deleted))], timeout=1
+            )
         if dialect is None:
             return await exchange.forward(Reason.ROUTE)
         try:
@@ -84,12 +102,18 @@ class Proxy:
     def reject(self, credential: str, *, purge: bool) -> None:
         """A purge carries the provider's refusal to other replicas, and past a restart."""
         self.standing.reject(credential, time.time())
-        if purge and credential not in self._purges and len(self._purges) < 256:
-            task = self._purges[credential] = asyncio.create_task(self._purge(credential))
-            task.add_done_callback(lambda _: self._purges.pop(credential))
+        if purge:
+            self._begin_purge(keys.selector(self._link.key, credential=credential))
 
-    async def _purge(self, credential: str) -> None:
-        selector = keys.selector(self._link.key, credential=credential)
+    def _begin_purge(self, selector: Selector) -> asyncio.Task[None]:
+        if selector not in self._purges:
+            if len(self._purges) >= MAX_PURGES:
+                self._purges[next(iter(self._purges))].cancel()
+            task = self._purges[selector] = asyncio.create_task(self._purge(selector))
+            task.add_done_callback(lambda _: self._purges.pop(selector))
+        return self._purges[selector]
+
+    async def _purge(self, selector: Selector) -> None:
         for _ in range(PURGE_TRIES):
             await self.desk.cache.writer.caught_up(1)
             with contextlib.suppress(Unavailable):

@@ -19,6 +19,7 @@ from likewise.screening import screen
 from likewise.subject import Subject
 from likewise_sidecar.backends import Backends
 from likewise_sidecar.memory import Hit
+from likewise_sidecar.stages import stage
 from likewise_sidecar.writer import Writer
 
 CANDIDATES = 8
@@ -69,19 +70,22 @@ class Search:
         )
         backends.index.check()
         async with backends.index.until(self._deadline):
-            entry = await backends.store.get(collection, plan.id, time.time())
+            with stage("get"):
+                entry = await backends.store.get(collection, plan.id, time.time())
         if entry and (summary := self._usable(entry, by_meaning=False)):
             return Hit(entry, summary.usage)
         if isinstance(ask, Reason):
             return ask
-        vector = await backends.vector(ask, self._deadline, any_task=learns)
+        with stage("embed"):
+            vector = await backends.vector(ask, self._deadline, any_task=learns)
         if isinstance(vector, Reason):
             self.miss.vector = None
             return vector
         self.miss.vector = vector
 
         await writer.caught_up(plan.snapshot.rules.lookup_timeout / 4, self._subject.context)
-        near = await self._nearest(collection, vector, learns)
+        with stage("search"):
+            near = await self._nearest(collection, vector, learns)
         if not near:
             return Reason.NO_CANDIDATE
         if learns:
@@ -92,7 +96,8 @@ class Search:
             if refusal:
                 return Reason.UNSURE
         candidates = [Candidate(each.entry.question, each.summary.text, each.similarity) for each in near]
-        verdict = await backends.prove(ask, candidates[:CANDIDATES], plan.settings.match, self._deadline)
+        with stage("verify"):
+            verdict = await backends.prove(ask, candidates[:CANDIDATES], plan.settings.match, self._deadline)
         if verdict.chosen is None:
             return Reason.UNSURE if self.miss.guess else verdict.reason
         return self._hit(near[verdict.chosen], Reason.SIMILAR)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from opentelemetry import metrics
@@ -20,8 +20,8 @@ class Reading(NamedTuple):
 
 
 Read = Callable[[], Iterable[Reading]]
-Values = float | Mapping[tuple[str, ...], float] | None
-"""One value, one for each combination of labels, or None for unknown."""
+Values = float | Mapping[Any, float] | None
+"""One value, one for each tuple of labels, or None for unknown."""
 
 
 def counter(name: str, description: str, values: Values, *labels: str) -> Reading:

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from aiohttp import web
 
@@ -45,22 +45,25 @@ def _export_seconds() -> float:
 
 
 class Telemetry:
-    """Enter it once the service listens."""
+    """Start it once the service listens, and close it last."""
 
     def __init__(self, service: str, read: Read, *histograms: Histogram) -> None:
         self._service, self._read, self._histograms = service, read, histograms
         self._sdk: Sdk | None = None
+        self._running: asyncio.Task[None] | None = None
         self.loaded = asyncio.Event()
 
-    async def __aenter__(self) -> Self:
+    def start(self) -> None:
         self._running = asyncio.create_task(self._run())
-        return self
 
-    async def __aexit__(self, *_: object) -> None:
-        self._running.cancel()
+    async def close(self) -> None:
+        if self._running:
+            self._running.cancel()
         traces.tracing = None
         if sdk := self._sdk:
-            last: list[Callable[[], object]] = [partial(sdk.push, list(self._read()))]
+            last: list[Callable[[], object]] = []
+            if sdk.pusher:
+                last.append(partial(sdk.push, list(self._read())))
             if sdk.tracing:
                 last.append(sdk.tracing.provider.shutdown)
             with contextlib.suppress(TimeoutError):

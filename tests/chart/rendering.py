@@ -19,6 +19,10 @@ VARIANTS = {
     "own-issuer": "certManager.enabled=true,certManager.issuerRef.name=corporate",
     "off": "webhook.enabled=false,networkPolicy.enabled=false,crds.install=false",
     "openshift": ",".join(f"podSecurityContext.{key}=null" for key in ("runAsUser", "runAsGroup", "fsGroup")),
+    "observed": (
+        "monitoring.dashboard.enabled=true,"
+        "telemetry.env[0].name=OTEL_EXPORTER_OTLP_ENDPOINT,telemetry.env[0].value=http://collector:4318"
+    ),
     "tailored": (
         f"fullnameOverride={'n' * 40},image.registry=example.com:5000/team,image.pullSecrets={{pull}},"
         "webhook.namespaceLabels.cache=on,webhook.excludeNamespaces={a,b},operator.podLabels.team=ml,"

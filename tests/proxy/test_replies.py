@@ -159,10 +159,10 @@ def test_tokens_count_as_spent_once_and_then_as_saved(served, caller):
 
 
 def test_usage_that_was_not_reported_is_not_made_up(served, caller):
-    before = served.metric("likewise_usage_unreported_total", account="saved")
+    before = served.metric("likewise_usage_unreported_total", account="saved", type="output")
     caller.ask("Define loam.", stream=True)
     assert caller.ask("Define loam.").reply.usage is None
-    assert served.metric("likewise_usage_unreported_total", account="saved") == before + 1
+    assert served.metric("likewise_usage_unreported_total", account="saved", type="output") == before + 1
 
 
 @pytest.mark.parametrize("stream", [False, True])
@@ -196,7 +196,7 @@ def test_only_if_cached_never_calls_the_provider(caller, provider):
 
 
 def test_a_reply_that_was_cut_short_counts_as_unreported(served, caller, provider):
-    before = served.metric("likewise_usage_unreported_total", account="spent")
+    before = served.metric("likewise_usage_unreported_total", account="spent", type="output")
     provider.script.append(streaming(chunk(content="Step one: ")))
     caller.post(json=chat(FERNS, stream=True))
-    assert served.metric("likewise_usage_unreported_total", account="spent") == before + 1
+    assert served.metric("likewise_usage_unreported_total", account="spent", type="output") == before + 1

@@ -20,6 +20,7 @@ from likewise_protos.cache_pb2 import ReportRequest
 from likewise_protos.cache_pb2_grpc import CacheStub
 
 LIKEWISE = str(Path(sys.executable).with_name("likewise"))
+LEDGER = ("likewise_tokens_", "likewise_usage_")
 
 
 def eventually(condition, seconds=30):
@@ -146,10 +147,14 @@ class Served:
         if self._write(spec):
             eventually(lambda: self.metric("likewise_policy_generation") > generation and self.is_ready())
 
+    def samples(self, path="/metrics"):
+        families = text_string_to_metric_families(self._admin.get(path).raise_for_status().text)
+        return [sample for family in families for sample in family.samples]
+
     def metric(self, name, **labels):
-        families = text_string_to_metric_families(self._admin.get("/metrics").text)
-        samples = [s for family in families for s in family.samples if s.name == name]
-        assert samples, f"{name} is not exported"
+        samples = [each for each in self.samples() if each.name == name]
+        # The ledger has no series for what has not happened yet.
+        assert samples or name.startswith(LEDGER), f"{name} is not exported"
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
 
     def report(self):

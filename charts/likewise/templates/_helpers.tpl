@@ -94,3 +94,9 @@ securityContext:
 {{- define "likewise.qdrantPods" -}}
 {{ ternary 1 .Values.qdrant.replicas .Values.qdrant.embedded }}
 {{- end }}
+
+{{/* With the labels that Prometheus or Grafana selects by: (list $ NAME LABELS). */}}
+{{- define "likewise.monitoringMetadata" -}}
+{{- $metadata := include "likewise.metadata" (list (first .) (index . 1) "monitoring") | fromYaml -}}
+{{ merge $metadata (dict "labels" (last .)) | toYaml }}
+{{- end }}

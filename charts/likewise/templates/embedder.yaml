@@ -45,6 +45,7 @@ spec:
             - --listen=[::]:8790
             - --http-host=
             - --http-port=8791
+            - --metrics=:8080
             - --tls-cert=/tls/tls.crt
             - --tls-key=/tls/tls.key
             {{- range $option, $value := pick $embedder "model" "verifier" }}
@@ -57,12 +58,13 @@ spec:
             {{- end }}
           env:
             {{- include "likewise.credential" (list . "LIKEWISE_EMBEDDER_TOKEN" "embedder-token") | nindent 12 }}
-            {{- range $embedder.env }}
+            {{- range concat .Values.telemetry.env $embedder.env }}
             - {{ toJson . }}
             {{- end }}
           ports:
             - {name: grpc, containerPort: 8790}
             - {name: https, containerPort: 8791}
+            - {name: metrics, containerPort: 8080}
           # Ten minutes, for a first start that downloads the models to a volume.
           startupProbe:
             httpGet: &ready {path: /readyz, port: https, scheme: HTTPS}

@@ -27,6 +27,10 @@ spec:
   ingress:
     - ports: [{port: 8790, protocol: TCP}, {port: 8791, protocol: TCP}]
       from: {{ $clients }}
+    {{- with .Values.networkPolicy.scrapers }}
+    - ports: [{port: 8080, protocol: TCP}]
+      from: {{ toJson . }}
+    {{- end }}
 {{- if not .Values.qdrant.url }}
 ---
 apiVersion: networking.k8s.io/v1

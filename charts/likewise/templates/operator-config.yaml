@@ -32,4 +32,5 @@ data:
       imagePullPolicy: {{ .Values.image.pullPolicy }}
       imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
       resources: {{ toJson .Values.sidecar.resources }}
+      env: {{ toJson .Values.telemetry.env }}
       control: {{ include "likewise.host" (list . "operator") }}:9444

@@ -40,7 +40,7 @@ spec:
             - name: LIKEWISE_QDRANT_API_KEY
               valueFrom: {secretKeyRef: {name: {{ quote . }}, key: api-key}}
             {{- end }}
-            {{- range .Values.operator.env }}
+            {{- range concat .Values.telemetry.env .Values.operator.env }}
             - {{ toJson . }}
             {{- end }}
           ports:

@@ -79,6 +79,14 @@ def _judge_key(policy: Policy) -> list[Json]:
     return [{"name": JUDGE_KEY_VARIABLE, "valueFrom": {"secretKeyRef": reference}}]
 
 
+def _optional(variable: Json) -> Json:
+    """An app must start although its namespace lacks the collector's Secret."""
+    for kind, reference in (variable.get("valueFrom") or {}).items():
+        if kind in ("secretKeyRef", "configMapKeyRef"):
+            reference["optional"] = True
+    return variable
+
+
 def build(
     name: str, spec: Json, policy: Policy, config: SidecarConfig, ports: Ports, egress: Egress, volume: str
 ) -> Json:
@@ -118,7 +126,7 @@ def build(
             *([{"name": "LIKEWISE_CA", "value": config.ca}] if config.ca else []),
             *egress.env,
             *_judge_key(policy),
-            *config.model_dump()["env"],
+            *map(_optional, config.model_dump()["env"]),
         ],
         "ports": [{"name": "likewise-admin", "containerPort": ports.admin, "protocol": "TCP"}],
         "resources": config.model_dump()["resources"],
