@@ -275,7 +275,7 @@ class Replica:
         stale = sum(
             each.generation != known.generation
             for each in sidecars
-            if (known := self._policies.get(each.ref))
+            if each.ref and (known := self._policies.get(each.ref))
         )
         yield gauge(own + "sidecars", "Streams that are open on this replica.", len(sidecars))
         yield gauge(own + "stale_sidecars", "Those that lack their policy's latest generation.", stale)

@@ -6,24 +6,30 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
-import msgspec
 from cachetools import LRUCache
 
-from likewise.dialects.base import MALFORMED, Usage
+from likewise.dialects.base import MALFORMED, Summary, Usage
 from likewise.distinct import Distinct
-from likewise.ledger import Account, Advice, Books, Kind, Line, Where
+from likewise.ledger import MAX_NAME, Account, Advice, Bill, Books, Kind, Line, Where
 from likewise.plan import Plan
 from likewise.policy import Price
 from likewise.prefix import Workload
 from likewise.reasons import Reason
 from likewise_sidecar.memory import Hit
 
-MAX_NAME = 100
-
 
 def where_of(plan: Plan) -> Where:
     return Where(plan.tenant, plan.request.name, plan.call.model[:MAX_NAME])
+
+
+class _Studied(NamedTuple):
+    workload: Workload
+    url: str
+    replied_as: str
+    needs_marker: bool
+    at: float
 
 
 class Counts:
@@ -33,9 +39,8 @@ class Counts:
         self.prompts = {Reason.SIMILAR: Distinct(), Reason.LEARNED: Distinct()}
         self.answers = {reason: Distinct() for reason in self.prompts}
         self.prices: Sequence[Price] = ()
-        self._calls: Counter[tuple[Where, Kind, Usage]] = Counter()
-        self._sellers: LRUCache[Where, tuple[str, str]] = LRUCache(4096)
-        self._workloads: LRUCache[Where, tuple[Workload, bool, float]] = LRUCache(32)
+        self._calls: Counter[tuple[Where, Kind, str, Bill]] = Counter()
+        self._workloads: LRUCache[Where, _Studied] = LRUCache(32)
         self._books, self._unsent = Books(time.time()), Books(time.time())
 
     async def run(self) -> None:
@@ -47,33 +52,25 @@ class Counts:
             await asyncio.sleep(0.25)
 
     def hit(self, plan: Plan, hit: Hit, kind: Kind) -> None:
-        where = where_of(plan)
-        if where not in self._sellers:
-            self._sellers[where] = (
-                plan.request.url,
-                plan.dialect.summarize(msgspec.json.decode(hit.entry.reply)).model,
-            )
-        self._calls[where, kind, hit.usage] += 1
+        self._calls[where_of(plan), kind, plan.request.url, hit.bill] += 1
         if hit.pool and kind == "saved":
             self.prompts[hit.reason].add(plan.id, now := time.monotonic())
             self.answers[hit.reason].add(hit.entry.id, now)
 
-    def spent(
-        self, where: Where, url: str, usage: Usage, replied_as: str, lookup_seconds: float | None
-    ) -> None:
-        if replied_as or where not in self._sellers:
-            self._sellers[where] = url, replied_as[:MAX_NAME]
-        self._calls[where, "spent", usage] += 1
+    def spent(self, where: Where, url: str, bill: Bill, lookup_seconds: float | None) -> None:
+        self._calls[where, "spent", url, bill] += 1
         if lookup_seconds is not None:
             self._enter(Line(where, lookups=1, lookup_seconds=lookup_seconds))
 
-    def study(self, plan: Plan, usage: Usage) -> None:
+    def study(self, plan: Plan, summary: Summary) -> None:
         """Looks at how a miss's prompt is laid out."""
         where, provider = where_of(plan), plan.dialect.provider
-        workload, *_ = self._workloads.get(where) or (Workload(2048 if provider.startswith("gcp") else 1024),)
-        self._workloads[where] = workload, provider == "anthropic", time.time()
+        known = self._workloads.get(where)
+        workload = known.workload if known else Workload(2048 if provider.startswith("gcp") else 1024)
+        model = Bill.of(summary).model
+        self._workloads[where] = _Studied(workload, plan.request.url, model, provider == "anthropic", time.time())
         with suppress(*MALFORMED):
-            workload.observe(plan.dialect.prompt_parts(plan.call), usage)
+            workload.observe(plan.dialect.prompt_parts(plan.call), summary.usage)
 
     def books(self) -> Books:
         """Since the start."""
@@ -90,24 +87,24 @@ class Counts:
 
     def _settle(self) -> None:
         calls, self._calls = self._calls, Counter()
-        for (where, kind, usage), count in calls.items():
-            self._enter(Line(where, {kind: Account.of(usage, count, self._cost(where, usage))}))
+        for (where, kind, url, bill), count in calls.items():
+            self._enter(Line(where, {kind: Account.of(bill.usage, count, self._cost(where, url, bill))}))
 
     def _enter(self, line: Line) -> None:
         self._books.enter(line)
         self._unsent.enter(line)
 
-    def _cost(self, where: Where, usage: Usage) -> float | None:
+    def _cost(self, where: Where, url: str, bill: Bill) -> float | None:
         from likewise.prices import cost
 
-        return cost(usage, where, *self._sellers.get(where, ("", "")), self.prices)
+        return cost(bill.usage, where, url, bill.model, self.prices)
 
     def _advice(self) -> list[Advice]:
         found = []
-        for where, (workload, needs_marker, at) in list(self._workloads.items()):
+        for where, (workload, url, model, needs_marker, at) in list(self._workloads.items()):
             if usual := workload.finding():
                 tokens = usual.static_tokens
-                full, cached = (self._cost(where, Usage(tokens, 0, read)) for read in (0, tokens))
+                full, cached = (self._cost(where, url, Bill(Usage(tokens, 0, read), model)) for read in (0, tokens))
                 gain = None if full is None or cached is None else full - cached
                 found.append(
                     Advice(

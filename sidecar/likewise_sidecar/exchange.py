@@ -13,15 +13,14 @@ from aiohttp import web
 
 from likewise.credentials import is_refusal
 from likewise.dialects.base import MALFORMED, Dialect, Json, Usage
-from likewise.ledger import Where
-from likewise.plan import MAX_BODY_BYTES, Plan, Request, footprint, make_plan
+from likewise.ledger import MAX_NAME, Bill, Where
+from likewise.plan import MAX_BODY_BYTES, Plan, Request, footprint, make_plan, read_call
 from likewise.policy import Mode
 from likewise.reasons import Reason
 from likewise.recorder import Recorder
 from likewise.snapshot import Snapshot
 from likewise_sidecar.budget import BUDGET_BYTES, Share
 from likewise_sidecar.consultation import Consultation
-from likewise_sidecar.counts import MAX_NAME, where_of
 from likewise_sidecar.flights import Flight
 from likewise_sidecar.memory import Hit
 from likewise_sidecar.relay import Body, Tap, error_response
@@ -46,7 +45,7 @@ class Exchange:
         self._body: Body = http.content if http.body_exists else None
         self._flight: Flight | None = None
         self._consultation: Consultation | None = None
-        self._tenant = ""
+        self._tenant = self._model = ""
         self._lookup_seconds: float | None = None
         self._unaccounted = False
         self.share = Share(proxy.budget)
@@ -65,7 +64,10 @@ class Exchange:
         body = await self._read_body()
         if isinstance(body, Reason):
             return await self.forward(body)
-        plan = make_plan(snapshot, dialect, self._request, body)
+        if (call := read_call(dialect, self._request, body)) is None:
+            return await self.forward(Reason.MALFORMED)
+        self._model = call.model
+        plan = make_plan(snapshot, dialect, self._request, call)
         if isinstance(plan, Reason):
             return await self.forward(plan)
         note_call(plan)
@@ -141,7 +143,7 @@ class Exchange:
             with stage("upstream", "CLIENT"):
                 if self._consultation:
                     note_call(self._consultation.plan, rename=True)
-                response = await self._proxy.relay.forward(
+                relayed = await self._proxy.relay.forward(
                     self._http,
                     request,
                     self._body,
@@ -149,11 +151,11 @@ class Exchange:
                     partial(self._watch, reason),
                     readable=bool(self._consultation and self._consultation.wants_answer),
                 )
-                note_status(response.status)
-                return response
+                note_status(relayed.status)
+                return relayed
         finally:
             if self._unaccounted:
-                self._account(Usage(), "")
+                self._account(Bill(Usage(), ""))
 
     def _watch(self, reason: Reason, upstream: aiohttp.ClientResponse) -> Tap | None:
         dialect = self._dialect
@@ -191,7 +193,7 @@ class Exchange:
     def _completed(self, dialect: Dialect, reply: Json) -> None:
         summary = dialect.summarize(reply)
         self._unaccounted = False
-        self._account(summary.usage, summary.model)
+        self._account(Bill.of(summary))
         note_reply(summary)
         # Only a real answer proves a credential: some gateways send their refusals with status 200.
         if summary.complete:
@@ -200,13 +202,13 @@ class Exchange:
             self._consultation.learn(reply, summary)
             # Once the caller has its last bytes.
             asyncio.get_running_loop().call_soon(
-                self._proxy.desk.counts.study, self._consultation.plan, summary.usage
+                self._proxy.desk.counts.study, self._consultation.plan, summary
             )
 
-    def _account(self, usage: Usage, replied_as: str) -> None:
-        request, asked = self._request, self._consultation
-        where = where_of(asked.plan) if asked else Where(self._tenant, request.name, replied_as[:MAX_NAME])
-        self._proxy.desk.counts.spent(where, request.url, usage, replied_as, self._lookup_seconds)
+    def _account(self, bill: Bill) -> None:
+        request = self._request
+        where = Where(self._tenant, request.name, (self._model or bill.model)[:MAX_NAME])
+        self._proxy.desk.counts.spent(where, request.url, bill, self._lookup_seconds)
 
     def _land(self) -> None:
         if self._flight:

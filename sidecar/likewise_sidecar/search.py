@@ -10,6 +10,7 @@ import msgspec
 
 from likewise.dialects.base import Summary
 from likewise.entry import Entry
+from likewise.ledger import Bill
 from likewise.matching.compare import canonical
 from likewise.matching.matcher import Ask, Candidate
 from likewise.plan import Plan
@@ -73,7 +74,7 @@ class Search:
             with stage("get"):
                 entry = await backends.store.get(collection, plan.id, time.time())
         if entry and (summary := self._usable(entry, by_meaning=False)):
-            return Hit(entry, summary.usage)
+            return Hit(entry, Bill.of(summary))
         if isinstance(ask, Reason):
             return ask
         with stage("embed"):
@@ -146,5 +147,5 @@ class Search:
 
     def _hit(self, near: _Near, reason: Reason, features: tuple[float, ...] = ()) -> Hit:
         return Hit(
-            near.entry, near.summary.usage, reason, min(near.similarity, 1), self._subject.pool, features
+            near.entry, Bill.of(near.summary), reason, min(near.similarity, 1), self._subject.pool, features
         )

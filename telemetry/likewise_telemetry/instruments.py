@@ -32,10 +32,15 @@ def gauge(name: str, description: str, values: Values, *labels: str) -> Reading:
     return Reading("gauge", name, description, _points(values, labels))
 
 
+def encodable(text: str) -> str:
+    """A caller can name a model with half a surrogate pair, which would fail a whole scrape or export."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def _points(values: Values, labels: Sequence[str]) -> list[tuple[dict[str, str], float]]:
     if not isinstance(values, Mapping):
         return [] if values is None else [({}, +values)]
-    return [(dict(zip(labels, map(str, key), strict=True)), +value) for key, value in values.items()]
+    return [(dict(zip(labels, map(encodable, key), strict=True)), +value) for key, value in values.items()]
 
 
 @dataclass

@@ -4,6 +4,7 @@ import importlib
 import logging
 import math
 import os
+import socket
 import threading
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -21,7 +22,7 @@ from opentelemetry.sdk.resources import OTELResourceDetector, Resource
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 
-from likewise_telemetry.instruments import Histogram, Reading
+from likewise_telemetry.instruments import Histogram, Reading, encodable
 from likewise_telemetry.traces import Attributes, Kind
 
 _PROTOCOLS = {"grpc": "grpc", "http/protobuf": "http"}
@@ -89,11 +90,17 @@ class Tracing:
     def annotate(self, attributes: Attributes, name: str | None) -> None:
         current = trace.get_current_span()
         if current.is_recording():
-            current.set_attributes({key: value for key, value in attributes.items() if value is not None})
+            current.set_attributes(
+                {
+                    key: encodable(value) if isinstance(value, str) else value
+                    for key, value in attributes.items()
+                    if value is not None
+                }
+            )
             if attributes.get("error.type"):
                 current.set_status(trace.StatusCode.ERROR)
             if name:
-                current.update_name(name[:128])
+                current.update_name(encodable(name[:128]))
 
     def traceparent(self) -> str | None:
         headers: dict[str, str] = {}
@@ -106,7 +113,11 @@ class Sdk:
     """Its methods block, and are given readings that were taken on the event loop."""
 
     def __init__(self, service: str, histograms: Iterable[Histogram]) -> None:
-        own = {"service.name": f"likewise-{service}", "service.instance.id": str(uuid.uuid4())}
+        own = {
+            "service.name": f"likewise-{service}",
+            "service.instance.id": str(uuid.uuid4()),
+            "host.name": socket.gethostname(),
+        }
         resource = Resource.create(own).merge(OTELResourceDetector().detect())
         self._registry = CollectorRegistry()
         ProcessCollector(registry=self._registry)
@@ -140,13 +151,13 @@ class Sdk:
             self.pusher.collect()
 
     def _adopt(self, readings: Iterable[Reading]) -> None:
-        meter = self._meter
-        create = {"counter": meter.create_observable_counter, "gauge": meter.create_observable_gauge}
+        counter, gauge = self._meter.create_observable_counter, self._meter.create_observable_gauge
         with self._declaring:
             for each in readings:
                 is_new, self._latest[each.name] = each.name not in self._latest, each
                 if is_new:
-                    create[each.kind](each.name, [partial(self._observe, each.name)], "", each.description)
+                    create = counter if each.kind == "counter" else gauge
+                    create(each.name, [partial(self._observe, each.name)], "", each.description)
 
     def _observe(self, name: str, _: CallbackOptions) -> list[Observation]:
         return [Observation(value, labels) for labels, value in self._latest[name].points]

@@ -22,6 +22,8 @@ from likewise.distinct import WINDOW_SECONDS, Distinct
 from likewise_cli.tour import free_ports
 from likewise_sidecar.embedder_client import EmbedderClient
 from likewise_telemetry import traces
+from likewise_telemetry.instruments import counter
+from likewise_telemetry.sdk import Sdk
 from tests.support.monitoring import unexported
 from tests.support.served import LIKEWISE, Caller, Served, chat, eventually
 
@@ -259,6 +261,11 @@ with traces.span("request", "SERVER", {"traceparent": sys.argv[1]}):
     (line,) = served.errors("sidecar")
     assert (line["message"], line["exception"]) == ("It failed.", "ValueError")
     assert line["trace_id"] == parent.split("-")[1]
+
+
+def test_a_label_that_is_not_text_spoils_no_scrape():
+    reading = counter("calls", "Calls.", {("bad\udcff",): 1}, "model")
+    assert b'calls_total{model="bad' in Sdk("test", ()).text([reading])
 
 
 def test_distinct_values_are_counted_closely_and_then_forgotten():
