@@ -26,14 +26,16 @@ def selector(
     end_users: Iterable[str] = (),
     vary: Mapping[str, str] | None = None,
     credential: str = "",
+    response: str = "",
 ) -> Selector:
     """Picks entries that fit all that is given. An entry's marks are those of its own full selector."""
     groups = (
         [f"tenant:{tenant}"] if tenant else [],
         [f"tag:{tag}" for tag in tags],
         [f"entry:{entry}"] if entry else [],
-        [f"user:{digest(key, 'user', user)}" for user in end_users],
+        [f"user:{digest(key, 'user', user)}" for user in end_users if user],
         [f"credential:{credential}"] if credential else [],
+        [f"response:{digest(key, 'response', response)}"] if response else [],
         *([f"vary:{digest(key, 'vary', name.lower(), value)}"] for name, value in (vary or {}).items()),
     )
     return tuple([frozenset(group) for group in groups if group])

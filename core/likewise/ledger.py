@@ -5,9 +5,10 @@ from typing import Annotated, Literal, NamedTuple, TypeAlias
 
 import msgspec
 
-from likewise.dialects.base import Usage
+from likewise.dialects.base import Summary, Usage
 
 MAX_LINES = 64
+MAX_NAME = 100
 Kind: TypeAlias = Literal["spent", "saved", "shadow"]
 _Word = Annotated[str, msgspec.Meta(max_length=253)]
 TOKEN_TYPES = tuple(name.removesuffix("_tokens") for name in Usage.__struct_fields__)
@@ -20,6 +21,17 @@ class Where(NamedTuple):
 
 
 OTHER = Where("", "", "(other)")
+
+
+class Bill(NamedTuple):
+    """What a reply's price depends on."""
+
+    usage: Usage
+    model: str
+
+    @classmethod
+    def of(cls, summary: Summary) -> "Bill":
+        return cls(summary.usage, summary.model[:MAX_NAME])
 
 
 class Account(msgspec.Struct, omit_defaults=True):

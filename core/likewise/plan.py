@@ -81,10 +81,16 @@ def _end_users(call: Call, headers: Mapping[str, str]) -> tuple[str, ...]:
     return (*call.end_users, *(headers[name] for name in sort_headers(tuple(headers))[1]))
 
 
-def make_plan(snapshot: Snapshot, dialect: Dialect, request: Request, body: bytes) -> Plan | Reason:
+def read_call(dialect: Dialect, request: Request, body: bytes) -> Call | None:
+    try:
+        return dialect.read(request.path + (request.query and f"?{request.query}"), _BODY.decode(body))
+    except MALFORMED:
+        return None
+
+
+def make_plan(snapshot: Snapshot, dialect: Dialect, request: Request, call: Call) -> Plan | Reason:
     spec, headers = snapshot.rules.spec, request.headers
     try:
-        call = dialect.read(request.path + (request.query and f"?{request.query}"), _BODY.decode(body))
         keyed = msgspec.json.encode(call.keyed)
     except MALFORMED:
         return Reason.MALFORMED
@@ -107,7 +113,7 @@ def make_plan(snapshot: Snapshot, dialect: Dialect, request: Request, body: byte
     if call.outside_state:
         return Reason.OUTSIDE_STATE
 
-    routing, end_users = sort_headers(tuple(headers))[2], _end_users(call, headers)
+    (_, naming, routing), end_users = sort_headers(tuple(headers)), _end_users(call, headers)
     # An id that leads to a prompt goes only to the caller who sent that prompt.
     shared = () if call.continuable else spec.scope.share_across
     credential = None if "Credentials" in shared else request.credential
@@ -115,7 +121,7 @@ def make_plan(snapshot: Snapshot, dialect: Dialect, request: Request, body: byte
     scope = (
         tenant,
         credential,
-        None if "EndUsers" in shared else end_users,
+        None if "EndUsers" in shared else (end_users, tuple(naming)),
         tuple(sorted(vary.items())),
         request.url + path,
         split_query(query)[1],

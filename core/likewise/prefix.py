@@ -13,7 +13,8 @@ from typing import NamedTuple
 from likewise.dialects.base import Usage
 
 REACH = 128 * 1024
-_MAX_PIECES = 2000
+_MAX_PIECES = 3000
+_MEDIA = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{1000,}")
 _WORDS_REACH = 200
 _WORD = re.compile(r"\s*\S{1,12}")
 _SENTENCE = re.compile(r"[^\n.!?。}]{0,400}[\n.!?。}]*")
@@ -40,7 +41,11 @@ def _pieces(parts: Sequence[tuple[str, str]]) -> Iterator[tuple[str, int, str]]:
         while at < _WORDS_REACH and (word := _WORD.match(text, at)):
             yield label, at, word[0]
             at = word.end()
-        yield from ((label, each.start(), each[0]) for each in _SENTENCE.finditer(text, at) if each[0])
+        # Short lines, as of a table, are joined where their content says, so that a shift changes no later piece.
+        for each in _SENTENCE.finditer(text, at):
+            if each.end() > at and (len(each[0]) >= 2 * _TELLING or hash(each[0]) % 6 == 0 or not each[0]):
+                yield label, at, text[at : each.end()]
+                at = each.end()
 
 
 class Workload:
@@ -51,14 +56,15 @@ class Workload:
         self._recent: deque[Break | None] = deque(maxlen=_RECENT)
 
     def observe(self, parts: Sequence[tuple[str, str]], usage: Usage) -> None:
+        parts = [(label, _MEDIA.sub(lambda media: str(hash(media[0])), text)) for label, text in parts]
         characters = sum(len(text) for _, text in parts)
         # The provider's count also covers media, so it is trusted only up to a token a character.
         tokens_each = min((usage.input_tokens or 0) / max(characters, 1), 1) or 1 / _CHARACTERS_PER_TOKEN
         if characters * tokens_each < self._least:
             return
         pieces = [piece for piece, _ in zip(_pieces(parts), range(_MAX_PIECES), strict=False)]
-        hashes = array("q", [hash(text) for _, _, text in pieces])
-        if self._earlier:
+        hashes = array("q", [hash((label, text)) for label, _, text in pieces])
+        if len(self._earlier) > 1:
             self._recent.append(self._compare(pieces, hashes, tokens_each, usage))
         self._earlier.append(hashes)
 
@@ -67,7 +73,9 @@ class Workload:
     ) -> Break | None:
         """Against the earlier prompt that the provider's cache would have done best with."""
         shared = max(_common(hashes, other) for other in self._earlier)
-        seen = set().union(*self._earlier)
+        # Static is what most prompts have in the same part, unlike a sliding history or retrieved passages.
+        counts = Counter(digest for other in self._earlier for digest in set(other))
+        seen = {digest for digest, count in counts.items() if 3 * count >= 2 * len(self._earlier)}
         after = zip(pieces[shared:], hashes[shared:], strict=True)
         static = sum(len(text) for (_, _, text), digest in after if digest in seen and len(text) >= _TELLING)
         static_tokens = static * tokens_each

@@ -75,12 +75,15 @@ def entry_for(plan: Plan, subject: Subject, reply: Json, summary: Summary) -> En
         return None
     signed = summary.bound_to_wording and plan.snapshot.rules.spec.scope.share_across
     ttl = min(plan.settings.ttl, CONTINUABLE_SECONDS) if plan.call.continuable else plan.settings.ttl
+    marks = plan.marks | {SIGNED, plan.caller} if signed else plan.marks
+    if plan.call.continuable:
+        marks = marks.union(*keys.selector(plan.snapshot.key, response=str(reply.get("id"))))
     return Entry(
         id=plan.id,
         context=subject.context,
         question=subject.question,
         reply=packed,
-        marks=plan.marks | {SIGNED, plan.caller} if signed else plan.marks,
+        marks=marks,
         number=plan.snapshot.log.head,
         created_at=plan.request.began,
         expires_at=plan.request.began + ttl,

@@ -6,6 +6,7 @@ from functools import partial
 
 from likewise.dialects.base import Json, Summary
 from likewise.entry import Entry, Selector, selects
+from likewise.ledger import Bill
 from likewise.plan import Plan
 from likewise.policy import Strategy
 from likewise.reasons import Reason
@@ -68,7 +69,7 @@ class Cache:
         if isinstance(hit, Reason):
             return None, miss
         # An invalidation or a fresher answer may have come while the models worked.
-        if not (self._accepts(plan, hit.entry, bool(hit.pool)) and self._memory.keep(hit.entry, hit.usage)):
+        if not (self._accepts(plan, hit.entry, bool(hit.pool)) and self._memory.keep(hit.entry, hit.bill)):
             return None, miss
         if hit.pool:
             self._memory.point(plan, hit)
@@ -77,7 +78,12 @@ class Cache:
     def remember(self, plan: Plan, subject: Subject, miss: Miss, reply: Json, summary: Summary) -> bool:
         snapshot = self._in_force(plan)
         entry = snapshot and entry_for(plan, subject, reply, summary)
-        if snapshot and entry and not snapshot.log.kills(entry) and self._memory.keep(entry, summary.usage):
+        if (
+            snapshot
+            and entry
+            and not snapshot.log.kills(entry)
+            and self._memory.keep(entry, Bill.of(summary))
+        ):
             exact_only = summary.calls_tools or summary.bound_to_wording
             self.writer.submit(
                 plan.tenant,

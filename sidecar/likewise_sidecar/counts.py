@@ -68,7 +68,9 @@ class Counts:
         known = self._workloads.get(where)
         workload = known.workload if known else Workload(2048 if provider.startswith("gcp") else 1024)
         model = Bill.of(summary).model
-        self._workloads[where] = _Studied(workload, plan.request.url, model, provider == "anthropic", time.time())
+        self._workloads[where] = _Studied(
+            workload, plan.request.url, model, provider == "anthropic", time.time()
+        )
         with suppress(*MALFORMED):
             workload.observe(plan.dialect.prompt_parts(plan.call), summary.usage)
 
@@ -104,7 +106,9 @@ class Counts:
         for where, (workload, url, model, needs_marker, at) in list(self._workloads.items()):
             if usual := workload.finding():
                 tokens = usual.static_tokens
-                full, cached = (self._cost(where, url, Bill(Usage(tokens, 0, read), model)) for read in (0, tokens))
+                full, cached = (
+                    self._cost(where, url, Bill(Usage(tokens, 0, read), model)) for read in (0, tokens)
+                )
                 gain = None if full is None or cached is None else full - cached
                 found.append(
                     Advice(

@@ -7,7 +7,6 @@ import msgspec
 from cachetools import TTLCache
 
 from likewise import keys
-from likewise.dialects.base import Call, Json
 from likewise.dialects.chat import Chat
 from likewise.directives import Directives
 from likewise.plan import Plan, Request, make_plan, tags_fit
@@ -97,15 +96,7 @@ def _plan(snapshot: Snapshot, asked: LookupRequest) -> Plan | Reason:
         credential="",
         began=time.time(),
     )
-    return make_plan(
-        snapshot, _Named(), request, msgspec.json.encode({**body, "sources": sorted(asked.sources.items())})
-    )
-
-
-class _Named(Chat):
-    """Rules see the name as the model. Read as a model's name, one with `search` in it would be relayed."""
-
-    def read(self, path: str, body: Json) -> Call:
-        call = super().read(path, body)
-        call.model = body["name"]
-        return call
+    call = _CHAT.read("", {**body, "sources": sorted(asked.sources.items())})
+    # Only now, or a name with `search` in it would be taken for a search model's.
+    call.model = asked.name
+    return make_plan(snapshot, _CHAT, request, call)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import msgspec
 from cachetools import Cache, LRUCache
 
-from likewise.dialects.base import Usage
 from likewise.entry import Entry
+from likewise.ledger import Bill
 from likewise.plan import Plan
 from likewise.reasons import Reason
 from likewise.rules import Settings
@@ -17,7 +17,7 @@ MEMORY_BYTES = 24 * 1024 * 1024
 
 class Hit(msgspec.Struct, frozen=True):
     entry: Entry
-    usage: Usage
+    bill: Bill
     reason: Reason = Reason.EXACT
     similarity: float | None = None
     pool: str = ""
@@ -60,15 +60,15 @@ class Memory:
             target = self._held.get(held.id)
             if not isinstance(target, Hit) or target.entry.created_at != held.created_at:
                 return None
-            held = Hit(target.entry, target.usage, held.reason, held.similarity, held.pool)
+            held = Hit(target.entry, target.bill, held.reason, held.similarity, held.pool)
         return held if held and plan.accepts(held.entry, snapshot, now, bool(held.pool)) else None
 
-    def keep(self, entry: Entry, usage: Usage) -> bool:
+    def keep(self, entry: Entry, bill: Bill) -> bool:
         """False if a later answer to the same request is held already."""
         held = self._held.get(entry.id)
         if isinstance(held, Hit) and held.entry.created_at > entry.created_at:
             return False
-        self._held[entry.id] = Hit(entry, usage)
+        self._held[entry.id] = Hit(entry, bill)
         return True
 
     def entries(self) -> list[Entry]:

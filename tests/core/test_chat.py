@@ -63,3 +63,18 @@ def test_a_small_reply_that_inflates_past_the_limit_is_dropped():
     body = b'{"choices": "' + b"a" * MAX_REPLY_BYTES + b'"}'
     assert record([gzip.compress(body)], "application/json", "gzip") is None
     assert record([gzip.compress(b'{"choices": []}')], "application/json", "gzip") == {"choices": []}
+
+
+def test_only_search_models_count_as_reaching_outside():
+    models = ("gpt-5-search-api", "sonar-pro", "o3-deep-research", "NousResearch/Hermes-3", "research-gpt4o")
+    assert [CHAT.read("", {**ASKED, "model": each}).outside_state for each in models] == [True] * 3 + [
+        False
+    ] * 2
+
+
+def test_a_tool_name_that_is_repeated_in_every_delta_is_kept_once():
+    pieces = [
+        chunk(tool_calls=[{"index": 0, "function": {"name": "get", "arguments": each}}]) for each in "{}"
+    ]
+    (call,) = record([*pieces, chunk("tool_calls"), DONE])["choices"][0]["message"]["tool_calls"]
+    assert call["function"] == {"name": "get", "arguments": "{}"}

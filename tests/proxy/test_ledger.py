@@ -208,3 +208,8 @@ def test_advice_is_given_only_where_a_long_static_part_follows_a_change(
         assert each["staticTokens"] == pytest.approx(len(static) / 4, rel=0.03)
         assert each["dollarsPerCall"] == pytest.approx(each["staticTokens"] * 1.8 / 1e6)
         assert "the system prompt changes at about character" in " ".join(served.run("report").stdout.split())
+
+
+def test_a_relayed_call_is_booked_under_the_model_that_was_asked_for(served, caller, model):
+    assert caller.ask("Define loam.", model=model, web_search_options={}).reason == "outside-state"
+    assert of(model, served.report()["ledger"])[0]["spent"]["dollars"] == pytest.approx(220 / 1e6)

@@ -24,9 +24,9 @@ HARMLESS = frozenset(
 )
 _SEARCH_SWITCHES = ("enable_search", "plugins", "data_sources")
 _SEARCH_SETTINGS = ("web_search_options", "search_parameters")
-_SEARCH_MODEL = re.compile(r"search|sonar|:online", re.IGNORECASE)
+_SEARCH_MODEL = re.compile(r"(?<![a-z])(search|sonar)|deep-?research|:online", re.IGNORECASE)
 # Settings under which a reply is made of the prompt's own tokens, or is forced into a shape.
-_LITERAL = ("logprobs", "echo", "prediction", "structured_outputs")
+_LITERAL = ("logprobs", "echo", "prediction", "structured_outputs", "grammar", "json_schema", "n_probs")
 # The last two spell out the whole prompt, of which only the question may be stored.
 _NEVER_STORED = ("error", "prompt_logprobs", "prompt_token_ids")
 MARKER = "prompt_cache_breakpoint"
@@ -95,9 +95,13 @@ class Chat(OpenAI):
 
 def read_usage(usage: Json, asked: str, answered: str) -> Usage:
     details = usage.get(f"{asked}_details") or {}
+    prompt, output, whole = (shapes.count(usage.get(name)) for name in (asked, answered, "total_tokens"))
+    if prompt is not None and output is not None and whole is not None:
+        # Some servers count reasoning in the total only.
+        output = max(output, whole - prompt)
     return Usage(
-        shapes.count(usage.get(asked)),
-        shapes.count(usage.get(answered)),
+        prompt,
+        output,
         # The first is DeepSeek's. Its misses are the rest of the prompt, and not writes.
         shapes.count(usage.get("prompt_cache_hit_tokens", details.get("cached_tokens"))),
         shapes.count(details.get("cache_write_tokens")),

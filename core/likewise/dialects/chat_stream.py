@@ -49,6 +49,8 @@ class ChatFolder:
 def _merge(whole: Json, part: Json, *, joins_text: bool) -> None:
     for name, value in part.items():
         held = whole.get(name)
+        if name == "name" and isinstance(held, StringIO) and held.getvalue() == value:
+            continue
         if value is None or value == "":
             whole.setdefault(name, value)
         elif isinstance(value, str) and joins_text and name not in _REPEATED:

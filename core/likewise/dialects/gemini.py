@@ -67,7 +67,7 @@ class Gemini:
     def summarize(self, reply: Json) -> Summary:
         # A blocked prompt is paid for, and has no candidates.
         candidates, usage = reply.get("candidates") or [], reply.get("usageMetadata") or {}
-        parts = [_parts(candidate) for candidate in candidates]
+        parts, thoughts = [_parts(candidate) for candidate in candidates], usage.get("thoughtsTokenCount")
         return Summary(
             complete=bool(candidates) and not reply.get("error") and all(map(_is_complete, candidates)),
             text="\n\n".join("".join(shapes.texts(each)) for each in parts),
@@ -75,7 +75,7 @@ class Gemini:
             bound_to_wording=shapes.is_signed(parts),
             usage=Usage(
                 shapes.total(usage.get("promptTokenCount"), usage.get("toolUsePromptTokenCount")),
-                shapes.total(usage.get("candidatesTokenCount"), usage.get("thoughtsTokenCount")),
+                shapes.total(usage.get("candidatesTokenCount", 0 if thoughts else None), thoughts),
                 shapes.count(usage.get("cachedContentTokenCount")),
             ),
             model=str(reply.get("modelVersion") or ""),

@@ -7,7 +7,7 @@ import msgspec
 from likewise.dialects.base import Json
 from likewise.dialects.sse import named_event
 
-_FAILURES = ("error", "response.failed", "response.incomplete")
+_FAILURES = ("error", "response.failed")
 # By an item's type: the field that arrives in pieces, and the name of its events.
 _ARGUMENTS = {
     "function_call": ("arguments", "function_call_arguments"),
@@ -35,6 +35,9 @@ class ResponsesFolder:
         if event["type"] == "response.output_item.done":
             self.size += len(data)
             self._items.append(event["item"])
+        if event["type"] == "response.incomplete":
+            # Not to be stored, but paid for.
+            return {**event["response"], "status": "incomplete"}
         if event["type"] != "response.completed":
             return None
         # The last event may leave out the items, or their encrypted reasoning.

@@ -36,7 +36,8 @@ def model_and_stream(body: Json) -> tuple[str, bool]:
 
 def end_users(body: Json) -> tuple[str, ...]:
     users = (body.get("user"), body.get("safety_identifier"), (body.get("metadata") or {}).get("user_id"))
-    return tuple([str(user) for user in users if user is not None])
+    # Each keeps its place, so that one field's value never passes for another's.
+    return tuple(["" if user is None else str(user) for user in users]) if users != (None, None, None) else ()
 
 
 def _is_text(part: Json) -> bool:
@@ -112,7 +113,7 @@ def is_signed(value: Any) -> bool:
 
 
 def count(value: object) -> int | None:
-    return value if type(value) is int and value >= 0 else None
+    return value if type(value) is int and 0 <= value < 2**40 else None
 
 
 def total(main: object, *extras: object) -> int | None:
