@@ -151,12 +151,11 @@ class Sdk:
             self.pusher.collect()
 
     def _adopt(self, readings: Iterable[Reading]) -> None:
-        counter, gauge = self._meter.create_observable_counter, self._meter.create_observable_gauge
         with self._declaring:
             for each in readings:
                 is_new, self._latest[each.name] = each.name not in self._latest, each
                 if is_new:
-                    create = counter if each.kind == "counter" else gauge
+                    create = getattr(self._meter, f"create_observable_{each.kind}")
                     create(each.name, [partial(self._observe, each.name)], "", each.description)
 
     def _observe(self, name: str, _: CallbackOptions) -> list[Observation]:
