@@ -66,7 +66,7 @@ podSecurityContext:
 
 sidecar:
   resources:
-    requests: {cpu: 50m, memory: 160Mi}
+    requests: {cpu: 50m, memory: 192Mi}
     limits: {cpu: "2", memory: 512Mi}
 
 operator:

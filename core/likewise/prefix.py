@@ -41,7 +41,7 @@ def _pieces(parts: Sequence[tuple[str, str]]) -> Iterator[tuple[str, int, str]]:
         while at < _WORDS_REACH and (word := _WORD.match(text, at)):
             yield label, at, word[0]
             at = word.end()
-        # Short lines, as of a table, are joined where their content says, so that a shift changes no later piece.
+        # Short lines are joined where their content says, so that a shift changes no later piece.
         for each in _SENTENCE.finditer(text, at):
             if each.end() > at and (len(each[0]) >= 2 * _TELLING or hash(each[0]) % 6 == 0 or not each[0]):
                 yield label, at, text[at : each.end()]

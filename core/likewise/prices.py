@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-import genai_prices
+import genai_prices.data  # Now, or the first call would stall its caller for half a second.
 import msgspec
 
 from likewise.dialects.base import Usage

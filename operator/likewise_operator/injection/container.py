@@ -30,7 +30,7 @@ class SidecarConfig(Model):
     image_pull_policy: str = "IfNotPresent"
     image_pull_secrets: tuple[str, ...] = ()
     resources: dict[str, Any] = Field(
-        default={"requests": {"cpu": "50m", "memory": "160Mi"}, "limits": {"cpu": "2", "memory": "512Mi"}}
+        default={"requests": {"cpu": "50m", "memory": "192Mi"}, "limits": {"cpu": "2", "memory": "512Mi"}}
     )
     env: tuple[dict[str, Any], ...] = ()
     """More variables, such as OpenTelemetry's."""

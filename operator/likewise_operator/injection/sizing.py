@@ -9,7 +9,7 @@ from typing import NamedTuple
 from likewise_operator.injection.environment import Json, listed
 from likewise_operator.injection.notes import Reason, Skip
 
-_LEAST_LIMIT = {"cpu": Decimal("0.1"), "memory": Decimal(192 * 2**20)}
+_LEAST_LIMIT = {"cpu": Decimal("0.1"), "memory": Decimal(256 * 2**20)}
 _SCALES = {"n": -3, "u": -2, "m": -1, "": 0, "k": 1, "K": 1, "M": 2, "G": 3, "T": 4, "P": 5, "E": 6}
 
 

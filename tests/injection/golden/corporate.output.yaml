@@ -117,7 +117,7 @@ spec:
             resources:
               requests:
                 cpu: 50m
-                memory: 160Mi
+                memory: 192Mi
               limits:
                 cpu: '2'
                 memory: 512Mi
