@@ -1,4 +1,4 @@
-"""Times an exact hit, a verified hit and a miss through `likewise serve`, with default settings.
+"""Times an exact hit, a verified hit and a miss through `likewise serve`, with audits off.
 
 make bench
 """
@@ -85,7 +85,7 @@ def main() -> None:
     provider = Provider()
     with (
         tempfile.TemporaryDirectory() as folder,
-        Served(Path(folder), provider.url, lookupTimeout=None, match=None) as served,
+        Served(Path(folder), provider.url, lookupTimeout=None) as served,
     ):
         times = measure(served, provider)
     print(f"{'':38}{'requests':>9}{'median ms':>11}{'p99 ms':>9}")

@@ -16,6 +16,8 @@ MAX_ANSWERS = 128
 _DOUBT_TO_STOP, _DOUBT_TO_RESUME = 0.001, 0.05
 _ALARM = math.log(10_000)
 _NEARLY_SURE = 0.1
+LEAST_ERRORS = 6
+"""The comparison can itself be wrong, and a stop takes hundreds of checks to undo."""
 
 
 def observe(pools: Pools, observations: Iterable[Observation]) -> list[Pool]:
@@ -71,5 +73,6 @@ def _weigh(pool: Pool, seen: Observation) -> None:
     pool.alarm = max(
         0, pool.alarm + math.log(feared / expected if is_wrong else (1 - feared) / (1 - expected))
     )
-    if pool.alarm >= _ALARM or 1 - at_most(run.wrong - 1, run.checked, budget) <= _DOUBT_TO_STOP:
+    is_over = run.wrong >= LEAST_ERRORS and 1 - at_most(run.wrong - 1, run.checked, budget) <= _DOUBT_TO_STOP
+    if is_over or pool.alarm >= _ALARM:
         pool.stopped, pool.stops, pool.run, pool.alarm = True, pool.stops + 1, Tally(), 0

@@ -9,17 +9,20 @@ from aiohttp import web
 from likewise.errors import Unavailable
 from likewise.reasons import Reason
 from likewise_sidecar.backends import Backends, Down
+from likewise_sidecar.counts import Counts
 from likewise_sidecar.link import ControlLink
 from likewise_telemetry.service import PROMETHEUS_TEXT, Telemetry
 
 
 def admin_app(
-    link: ControlLink, backends: Backends, telemetry: Telemetry, embedder_socket: str | None
+    link: ControlLink, backends: Backends, counts: Counts, telemetry: Telemetry, embedder_socket: str | None
 ) -> web.Application:
     async def healthz(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
     async def readyz(_: web.Request) -> web.Response:
+        # Loading holds the GIL for long enough to make lookups run late.
+        await counts.loaded.wait()
         fault = await _fault(link, backends)
         return web.Response(status=503, text=f"{fault}\n") if fault else web.Response(text="ok\n")
 

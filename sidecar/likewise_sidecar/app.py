@@ -84,7 +84,7 @@ async def run(config: Config, stop: asyncio.Event) -> None:
             max_line_size=MAX_HEADER_BYTES,
             max_field_size=MAX_HEADER_BYTES,
         )
-        admin = admin_app(link, backends, telemetry, config.embedder_metrics)
+        admin = admin_app(link, backends, counts, telemetry, config.embedder_metrics)
         for runner, host, port, flag in (
             (
                 web.ServerRunner(server, shutdown_timeout=config.drain_seconds),

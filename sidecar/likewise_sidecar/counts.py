@@ -36,6 +36,7 @@ class Counts:
     def __init__(self) -> None:
         self.outcomes: Counter[str] = Counter()
         self.reported_wrong = 0
+        self.loaded = asyncio.Event()
         self.prompts = {Reason.SIMILAR: Distinct(), Reason.LEARNED: Distinct()}
         self.answers = {reason: Distinct() for reason in self.prompts}
         self.prices: Sequence[Price] = ()
@@ -44,9 +45,9 @@ class Counts:
         self._books, self._unsent = Books(time.time()), Books(time.time())
 
     async def run(self) -> None:
-        await asyncio.sleep(1)
         # The price list takes a while to load, and the proxy must relay meanwhile.
         await asyncio.to_thread(importlib.import_module, "likewise.prices")
+        self.loaded.set()
         while True:
             self._settle()
             await asyncio.sleep(0.25)

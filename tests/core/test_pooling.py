@@ -32,7 +32,7 @@ def test_intervals_are_those_of_the_tables(count, total, expected):
 
 def test_a_pool_stops_once_it_is_shown_to_be_over_budget_and_resumes_once_shown_safe():
     pools = Pools()
-    assert not feed(pools, [WRONG]).stopped
+    assert not feed(pools, [WRONG] * 5).stopped
     assert feed(pools, [WRONG]).stopped
     assert feed(pools, [RIGHT] * 20 + [WRONG] + [RIGHT] * 298, Check.STOPPED).stopped
     assert not feed(pools, [RIGHT], Check.STOPPED).stopped
@@ -63,7 +63,7 @@ def test_spot_checks_can_stop_a_pool_but_stay_out_of_its_rate():
 
 def test_many_pools_stay_small_and_never_push_out_a_stopped_one():
     pools = Pools()
-    feed(pools, [WRONG, WRONG])
+    feed(pools, [WRONG] * 6)
     origins = [Origin(f"{n:016}", "tenant", "", "model", 0.01) for n in range(2000)]
     observe(pools, [Observation(origin, Check.AUDIT, RIGHT) for origin in origins])
     assert len(pools.encode()) < 1.25 * MAX_POOLS_BYTES
@@ -75,7 +75,7 @@ def test_a_pool_that_is_still_over_budget_seldom_gets_lucky():
     resumed = 0
     for seed in range(20):
         pools, draw = Pools(), random.Random(seed)
-        feed(pools, [WRONG, WRONG])
+        feed(pools, [WRONG] * 6)
         pool = feed(pools, [WRONG if draw.random() < 0.02 else RIGHT for _ in range(5000)], Check.STOPPED)
         resumed += not pool.stopped or pool.stops > 1
     assert resumed <= 1
@@ -84,6 +84,6 @@ def test_a_pool_that_is_still_over_budget_seldom_gets_lucky():
 def test_hits_that_were_never_served_stay_out_of_the_served_rate():
     pools = Pools()
     feed(pools, [RIGHT] * 10)
-    feed(pools, [WRONG] * 5, Check.SHADOW, "b")
+    feed(pools, [WRONG] * 6, Check.SHADOW, "b")
     feed(pools, [WRONG] * 50, Check.STOPPED, "b")
-    assert (pools.total.rate()[0], pools.shadow.wrong) == (0, 5)
+    assert (pools.total.rate()[0], pools.shadow.wrong) == (0, 6)

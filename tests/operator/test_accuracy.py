@@ -5,7 +5,7 @@ import pytest
 from tests.support.provider import completion, replying
 from tests.support.served import eventually, likewise
 
-THINGS = ("report", "playlist", "invoice")
+THINGS = ("report", "playlist", "folder", "project", "document", "channel", "invoice")
 
 
 def test_failed_audits_on_two_replicas_stop_the_pool_for_both_and_say_so(site, team, provider):
@@ -15,13 +15,13 @@ def test_failed_audits_on_two_replicas_stop_the_pool_for_both_and_say_so(site, t
     for thing in THINGS:
         provider.script.append(replying(completion("Yes, you can do that in the settings.")))
         sidecars[0].ask(f"Can I rename a {thing}?")
-    eventually(lambda: team.stored() == 3)
-    for sidecar, thing in zip(sidecars, THINGS, strict=False):
+    eventually(lambda: team.stored() == len(THINGS))
+    for sidecar, thing in zip(sidecars * 3, THINGS, strict=False):
         provider.script.append(replying(completion("No, you cannot do that in the settings.")))
         assert sidecar.ask(f"Is it possible to rename a {thing}?").reason == "audit"
 
     errors = eventually(lambda: (found := team.status().get("wrongHits", {})).get("stoppedPools") and found)
-    assert (errors["wrong"], errors["rate"], errors["low"]) == (2, "100.00%", "15.81%")
+    assert (errors["wrong"], errors["rate"], errors["low"]) == (6, "100.00%", "54.07%")
     eventually(lambda: "OverErrorBudget" in site.http.get(f"{team.core}/events").text)
     question, no_store = "Is it possible to rename an invoice?", {"Cache-Control": "no-store"}
     eventually(lambda: {each.ask(question, **no_store).reason for each in sidecars} == {"over-budget"})

@@ -72,10 +72,11 @@ def test_one_failed_audit_ends_similar_hits_on_its_entry_only(served, shop):
 
 
 def test_a_pool_over_its_budget_stops_until_misses_show_that_it_is_safe(served, shop):
-    for thing in THINGS:
+    failing = ("folder", "project", "document", "channel", "team", "bookmark")
+    for thing in (*THINGS, *failing):
         shop.ask(stored(thing))
     served.apply(match={"auditRate": 1})
-    shop.ask(reworded(THINGS[0]), NO), shop.ask(reworded(THINGS[1]), NO)
+    assert {shop.ask(reworded(thing), NO).reason for thing in failing} == {"audit"}
     eventually(lambda: (shop.pool() or {}).get("stopped"))
     assert served.metric("likewise_pools_stopped") >= 1
     assert "have stopped for tenant 'default'" in served.log

@@ -135,8 +135,7 @@ class Served:
         # Tests of what is served must not hang on how busy the machine is; the deadline has tests of its own.
         spec = {"upstreams": [{"name": "openai", "url": self.upstream}], "lookupTimeout": "10s", **spec}
         # Nor on chance: audits are off unless a test asks for them.
-        if spec.get("match", {}) is not None:
-            spec["match"] = {"auditRate": 0, **spec.get("match", {})}
+        spec["match"] = {"auditRate": 0, **spec.get("match", {})}
         changed, self._spec = spec != self._spec, spec
         manifest = {"apiVersion": "likewise.dev/v1alpha1", "kind": "SemanticCachePolicy", "spec": spec}
         self.policy_file.write_text(yaml.safe_dump({**manifest, "metadata": {"name": "support"}}))
