@@ -53,7 +53,7 @@ class Reason(StrEnum):
     INTERNAL_ERROR = "internal-error", "The lookup met a bug, which the log shows."
 
     # No identical request is stored, and no other wording could be proved.
-    EXACT_ONLY = "exact-only", "The policy or the caller allows identical requests only."
+    EXACT_ONLY = "exact-only", "Only identical requests match: by policy, header, or a Responses `store`."
     NO_QUESTION = "no-question", "The request does not end in one clear question that the models can read."
     LITERAL_TASK = "literal-task", "The answer may depend on the very words, as in translating or extracting."
     NO_CANDIDATE = "no-candidate", "No stored question in this context is close enough."

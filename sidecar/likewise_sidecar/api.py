@@ -104,11 +104,12 @@ class CacheApi(cache_pb2_grpc.CacheServicer):
         return cache_pb2.Document(json=msgspec.json.encode(found).decode())
 
     async def Sample(self, request: cache_pb2.ReportRequest, context: _Context) -> cache_pb2.Document:
-        if not (size := (await self._snapshot(context)).rules.spec.shadow_sample):
+        snapshot = await self._snapshot(context)
+        if not snapshot.rules.spec.shadow_sample:
             await context.abort(
                 StatusCode.FAILED_PRECONDITION, "set the policy's `shadowSample`, and `mode: Shadow`"
             )
-        return cache_pb2.Document(json=msgspec.json.encode(self._auditor.sample[:size]).decode())
+        return cache_pb2.Document(json=msgspec.json.encode(self._auditor.sample(snapshot)).decode())
 
     async def Inspect(
         self, request: cache_pb2.InspectRequest, context: _Context

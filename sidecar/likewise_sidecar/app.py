@@ -48,6 +48,7 @@ class Config:
 async def run(config: Config, stop: asyncio.Event) -> None:
     def adopt(snapshot: Snapshot) -> None:
         cache.adopt(snapshot)
+        auditor.sample(snapshot)
         backends.adopt(snapshot)
         counts.prices = snapshot.rules.spec.prices
         for upstream in snapshot.rules.spec.upstreams:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import random
+import time
 from collections import Counter
 
 import msgspec
@@ -10,6 +11,7 @@ from cachetools import LRUCache
 
 from likewise import keys
 from likewise.dialects.base import Summary
+from likewise.entry import Entry
 from likewise.errors import Unavailable
 from likewise.finding import Finding
 from likewise.invalidation import BY_MEANING
@@ -18,6 +20,7 @@ from likewise.plan import Plan
 from likewise.policy import Mode
 from likewise.pool import Check, Observation, Origin
 from likewise.reasons import Reason
+from likewise.snapshot import Snapshot
 from likewise.subject import Subject
 from likewise_sidecar.backends import Backends
 from likewise_sidecar.link import ControlLink
@@ -47,7 +50,7 @@ class Auditor:
         self._compared: LRUCache[int, None] = LRUCache(8192)
         self._comparisons: set[asyncio.Task[None]] = set()
         self._sampled = 0
-        self.sample: list[Pair] = []
+        self._sample: list[tuple[Pair, Entry]] = []
         self.findings: Counter[tuple[Check, Finding]] = Counter()
         self.answers: LRUCache[str, str] = LRUCache(1024)
         """What the hashes in the pools stand for, as far as this sidecar has seen."""
@@ -91,7 +94,9 @@ class Auditor:
                 texts = (hit.entry.question, subject.question, subject.system, stored, fresh.text)
                 a, b, system, answer_a, answer_b = (text[:SAMPLE_CHARACTERS] for text in texts)
                 shown = Pair(a, b, system, answer_a, answer_b, hit.similarity, found)
-                self._keep(shown, plan.snapshot.rules.spec.shadow_sample)
+                # Whatever ends the stored answer, or purges the second asker, also ends the pair.
+                fate = msgspec.structs.replace(hit.entry, reply=b"", marks=hit.entry.marks | plan.marks)
+                self._keep((shown, fate), plan.snapshot.rules.spec.shadow_sample)
             if found is Finding.WRONG and check is not Check.MISS:
                 # The entry is still right for its own request.
                 with contextlib.suppress(Unavailable):
@@ -110,10 +115,20 @@ class Auditor:
         self.findings[check, finding] += 1
         self._link.observe(Observation(origin, check, finding, hit.features, weight, answer))
 
-    def _keep(self, pair: Pair, size: int) -> None:
+    def sample(self, snapshot: Snapshot) -> list[Pair]:
+        """Also forgets the pairs that have expired, been invalidated or are no longer wanted."""
+        live = [
+            (p, fate)
+            for p, fate in self._sample
+            if fate.expires_at > time.time() and not snapshot.log.kills(fate)
+        ]
+        self._sample = live[: snapshot.rules.spec.shadow_sample]
+        return [pair for pair, _ in self._sample]
+
+    def _keep(self, pair: tuple[Pair, Entry], size: int) -> None:
         """Reservoir sampling: every pair so far is as likely to be kept."""
         self._sampled += 1
-        if len(self.sample) < size:
-            self.sample.append(pair)
+        if len(self._sample) < size:
+            self._sample.append(pair)
         elif (slot := random.randrange(self._sampled)) < size:
-            self.sample[slot] = pair
+            self._sample[slot] = pair

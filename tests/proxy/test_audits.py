@@ -141,3 +141,5 @@ def test_shadow_reports_what_it_would_have_served_and_samples_it_on_request(serv
     assert (row["a"], row["b"], row["same"], row["answer_b"]) == (stored(), reworded(), "", f"'- {NO}")
     assert json.loads(served.run("sample", "-").stdout.splitlines()[-1])["finding"] == "wrong"
     assert "name another file" in served.run("sample", tmp_path / "pairs.csv").stderr
+    served.run("invalidate", "--all")
+    assert served.run("sample", "-").stdout == ""
