@@ -98,8 +98,7 @@ def make_plan(snapshot: Snapshot, dialect: Dialect, request: Request, call: Call
     if settings.mode is Mode.DISABLED:
         return Reason.DISABLED
 
-    from_header = spec.tenant.source == "Header"
-    tenant = headers.get((spec.tenant.key or "").lower(), "") if from_header else snapshot.tenant
+    tenant = snapshot.tenant_of(headers)
     if not tenant:
         return Reason.TENANT_MISSING
     if spec.tenant.allowed and tenant not in spec.tenant.allowed:

@@ -22,6 +22,7 @@ class Rules:
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
         self.upstreams = {(each.name, each.api, each.url) for each in spec.upstreams}
+        self.tenant_header = (spec.tenant.key or "").lower() if spec.tenant.source == "Header" else None
         self.lookup_timeout = seconds(spec.lookup_timeout)
         self._default = Settings("", spec.mode, seconds(spec.ttl), spec.match, ())
         self._overrides = [(rule.when, self.override(rule)) for rule in spec.rules]

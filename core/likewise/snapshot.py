@@ -34,3 +34,8 @@ class Snapshot:
     """By tenant. Empty until the embedder has said what its vectors are."""
     index: Endpoint
     embedder: Endpoint
+
+    def tenant_of(self, headers: Mapping[str, str]) -> str:
+        """As the request or the pod names it, whether or not the policy allows it."""
+        header = self.rules.tenant_header
+        return headers.get(header, "") if header else self.tenant

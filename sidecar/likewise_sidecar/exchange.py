@@ -52,11 +52,8 @@ class Exchange:
         self.forwarded = False
 
     async def answer(self, snapshot: Snapshot, dialect: Dialect) -> web.StreamResponse:
-        tenancy = snapshot.rules.spec.tenant
-        named = (
-            self._request.headers.get((tenancy.key or "").lower(), "") if tenancy.source == "Header" else ""
-        )
-        self._tenant = named if named in tenancy.allowed else snapshot.tenant
+        named = snapshot.tenant_of(self._request.headers)
+        self._tenant = named if named in snapshot.rules.spec.tenant.allowed else snapshot.tenant
         if snapshot.rules.spec.mode is Mode.DISABLED:
             return await self.forward(Reason.DISABLED)
         if "origin" in self._request.headers:

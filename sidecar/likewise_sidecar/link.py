@@ -50,7 +50,6 @@ class ControlLink:
     def __init__(self, plane: Plane, counts: Counts, on_snapshot: Callable[[Snapshot], None]) -> None:
         self._plane = plane
         self._counts = counts
-        self._outcomes = counts.outcomes
         self._reported: Counter[str] = Counter()
         self._on_snapshot = on_snapshot
         self._stub: control_pb2_grpc.ControlAsyncStub | None = None
@@ -119,7 +118,8 @@ class ControlLink:
     async def _reports(self) -> AsyncIterator[control_pb2.Report]:
         while True:
             self._to_report.clear()
-            news, self._reported = self._outcomes - self._reported, self._outcomes.copy()
+            outcomes = self._counts.outcomes
+            news, self._reported = outcomes - self._reported, outcomes.copy()
             seen = [
                 self._observations.popleft()
                 for _ in range(min(len(self._observations), OBSERVATIONS_PER_REPORT))

@@ -66,15 +66,12 @@ class Lookups:
 
 
 def _plan(snapshot: Snapshot, asked: LookupRequest) -> Plan | Reason:
-    tenancy, headers = (
-        snapshot.rules.spec.tenant,
-        {name.lower(): value for name, value in asked.scope.items()},
-    )
+    headers = {name.lower(): value for name, value in asked.scope.items()}
     if len(headers) < len(asked.scope):
         return Reason.MALFORMED
     scope = sorted(headers.items())
-    if tenancy.source == "Header":
-        headers[(tenancy.key or "").lower()] = asked.tenant
+    if header := snapshot.rules.tenant_header:
+        headers[header] = asked.tenant
     elif asked.tenant not in ("", snapshot.tenant):
         return Reason.TENANT_UNKNOWN
     messages = [

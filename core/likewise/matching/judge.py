@@ -2,8 +2,6 @@
 
 import asyncio
 import hashlib
-import operator
-from array import array
 from collections.abc import Callable, Coroutine, Iterable
 from typing import Any
 
@@ -14,7 +12,7 @@ from likewise.matching import task
 from likewise.matching.template import Split
 from likewise.matching.vocabulary import tasks
 from likewise.matching.wording import Wording, pattern
-from likewise.models import Models
+from likewise.models import Models, cosine
 
 _REMEMBERED = 4096
 # Characters read at either end, where instructions stand.
@@ -38,10 +36,6 @@ Finding = Coroutine[Any, Any, str | None]
 
 def _ends(text: str, reach: int) -> str:
     return text if len(text) <= 2 * reach else f"{text[:reach]}\n{text[-reach:]}"
-
-
-def _cosine(a: bytes, b: bytes) -> float:
-    return float(sum(map(operator.mul, array("f", a), array("f", b))))
 
 
 async def _in_time(find: Callable[[], Finding]) -> str | None:
@@ -123,7 +117,7 @@ class Judge:
         return None
 
     def _nearest(self, vector: bytes, examples: Iterable[str]) -> float:
-        return max(_cosine(vector, self._examples[example]) for example in examples)
+        return max(cosine(vector, self._examples[example]) for example in examples)
 
     async def _reply(self, answer: str, question: str, *, foreign: bool) -> str | None:
         await self.warm()
@@ -132,7 +126,7 @@ class Judge:
         if not foreign and remark < _REMARK:
             return None
         asked = await self._models.embed(question)
-        on_topic = _cosine(said, asked) if said and asked else 1
+        on_topic = cosine(said, asked) if said and asked else 1
         if remark >= max(_REMARK, on_topic):
             return "the answer reads like a remark on the wording"
         return (
