@@ -43,7 +43,7 @@ ARG DEVICE=cpu
 COPY --from=lists /embedder-${DEVICE}.txt /locks/
 RUN pip install --constraint /locks/requirements.lock --constraint /locks/gpu.lock --requirement /locks/embedder-${DEVICE}.txt
 ENV LIKEWISE_CACHE_DIR=/models/graphs HF_HOME=/models/hub
-# Hugging Face names, with or without @revision. Empty means the default, and MODEL=none leaves both out.
+# Hugging Face names, with or without @revision. Empty means the default, and MODEL=none leaves all models out.
 ARG MODEL=""
 ARG VERIFIER=""
 # This is `likewise embedder --prepare`, on only the files that it needs.

@@ -11,7 +11,7 @@ BUILD ?= docker build --tag
 PUSH ?= docker push
 NEED_REGISTRY = $(if $(REGISTRY),,$(error Set REGISTRY, as in: make $@ REGISTRY=registry.example.com/team))
 
-.PHONY: images e2e serve demo test check format protos lock bench
+.PHONY: images e2e serve demo test train test-training check format protos lock bench
 
 serve: .venv/installed
 	@exec $(BIN)/likewise serve $(ARGS)
@@ -20,7 +20,15 @@ demo: .venv/installed
 	@$(BIN)/likewise demo
 
 test: .venv/installed
+	$(BIN)/likewise embedder --prepare --device cpu
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+train: .venv/training
+	$(BIN)/python -m training $(ARGS)
+
+test-training: .venv/training
+	$(BIN)/mypy --strict --package training
+	$(BIN)/pytest -m training tests/training $(ARGS)
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.latency $(ARGS)
@@ -64,4 +72,8 @@ lock:
 .venv/installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --no-deps --requirement requirements.lock --editable .
+	touch $@
+
+.venv/training: .venv/installed
+	$(BIN)/pip install --constraint requirements.lock --editable '.[training]'
 	touch $@

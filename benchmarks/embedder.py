@@ -30,7 +30,6 @@ import grpc
 import numpy as np
 import uvloop
 
-from likewise.models import DEFAULT_VERIFIER
 from likewise_embedder.cpu import usable_cores
 from likewise_protos import embedder_pb2 as pb
 from likewise_protos.channels import OPTIONS
@@ -238,7 +237,7 @@ def main() -> None:
     parser.add_argument("--peer", required=True)
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2")
-    parser.add_argument("--verifier", default=DEFAULT_VERIFIER)
+    parser.add_argument("--verifier", default="cross-encoder/nli-deberta-v3-xsmall")
     parser.add_argument("--seconds", type=float, default=3, help="how long each rate is measured")
     arguments = parser.parse_args()
     gpu, nonce = arguments.device == "cuda", secrets.token_hex(4)

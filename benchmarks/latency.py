@@ -91,7 +91,7 @@ async def lookups(stage: Stage) -> None:
                 alone = [models.job(topic)() for topic in block]
             for topic, own in zip(block, alone, strict=True):
                 if took := await timed("verified hit", topic.reworded, topic, "similar"):
-                    times["the two models alone"].append(own)
+                    times["the models alone"].append(own)
                     times["the difference"].append(took - own)
                     proved.append(topic)
         assert len(proved) > SAMPLES / 2, "few rewordings hit"
@@ -113,7 +113,7 @@ async def lookups(stage: Stage) -> None:
     print(f"Left out, for another outcome: {dict(others)}")
     print(f"A rewording took {work[DEFAULT_EMBEDDER]:.2f} texts and {work[DEFAULT_VERIFIER]:.2f} pairs")
     stage.target(
-        "Verified hit above the two models' own time, ms", median(times["the difference"]) * 1000, most=4
+        "Verified hit above the models' own time, ms", median(times["the difference"]) * 1000, most=4
     )
     ratio = median(times["the same rewording again"]) / median(times["exact hit"])
     stage.target("The same rewording again / an exact hit, shuffled together", ratio, most=1.1)

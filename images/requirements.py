@@ -9,7 +9,7 @@ import tomllib
 from pathlib import Path
 
 _ROOT = Path(__file__).parents[1]
-_MODELS = {"huggingface-hub", "onnx", "safetensors", "tokenizers"}
+_MODELS = {"huggingface-hub", "ml-dtypes", "onnx", "safetensors", "tokenizers"}
 _LEFT_OUT = {
     "sidecar": {*_MODELS, "qdrant-edge-py"},
     "operator": _MODELS,

@@ -183,7 +183,8 @@ async def bypass(stage: Stage) -> None:
 def gptcache(stage: Stage, peer: str, runner: str) -> Server:
     env = confined(stage, PYTHONPATH=f"{ROOT}/core:{ROOT}/embedder", ORT_DISABLE_TELEMETRY="1")
     folders = read_card(DEFAULT_EMBEDDER, "embedder").folder, read_card(DEFAULT_VERIFIER, "verifier").folder
-    command = [environment(peer) / "python", "-m", "benchmarks.peers.gptcache_server", runner, *folders]
+    models = (DEFAULT_EMBEDDER, DEFAULT_VERIFIER) if runner == "graphs" else folders
+    command = [environment(peer) / "python", "-m", "benchmarks.peers.gptcache_server", runner, *models]
     return stage.start([*command, stage.folder(), stage.upstream], BOTH_CORES, env)
 
 

@@ -10,10 +10,10 @@ def graphs(embedding_model: str, verifier_model: str) -> tuple[Embed, Entail]:
     """Likewise's own int8 graphs and tokenizers, run by Likewise's code."""
     import tokenizers
 
-    from likewise_embedder.local import load_both
+    from likewise_embedder import cpu
 
     tokenizers.set_max_threads(1)
-    embedder, verifier = load_both(embedding_model, verifier_model)
+    embedder, verifier = cpu.load(embedding_model, "embedder"), cpu.load(verifier_model, "verifier")
     return (
         lambda text: embedder.compute(embedder.reference, embedder.prefixed([text])).values[0],
         lambda pairs: verifier.compute(verifier.reference, pairs).values[:, 0],
@@ -21,7 +21,7 @@ def graphs(embedding_model: str, verifier_model: str) -> tuple[Embed, Entail]:
 
 
 def pytorch(embedding_model: str, verifier_model: str) -> tuple[Embed, Entail]:
-    """The same weights as GPTCache's users run them: sentence-transformers, in fp32."""
+    """The base models as GPTCache's users run them: sentence-transformers, in fp32."""
     import torch
     from sentence_transformers import CrossEncoder, SentenceTransformer
 

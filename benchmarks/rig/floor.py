@@ -1,39 +1,40 @@
-"""The least that a verified hit asks of the models: one text, and one pair both ways."""
+"""What a verified hit asks of the models, with no cache around them."""
 
 from collections.abc import Callable
 from time import perf_counter
 
 from benchmarks.rig.inputs import Topic
-from likewise.matching.verifier import statement
-from likewise.matching.wording import read, search_text
-from likewise.models import DEFAULT_EMBEDDER, DEFAULT_VERIFIER
-from likewise_embedder.local import load_both
-
-
-def _statements(topic: Topic) -> tuple[str, str]:
-    asked, stored = read(topic.reworded), read(topic.question)
-    return statement(asked, stored), statement(stored, asked)
+from likewise import models
+from likewise.matching.exchange import question_text
+from likewise.matching.matcher import ACCEPT_FROM
+from likewise.matching.retyping import is_retyped, search_text
+from likewise_embedder import cpu
+from likewise_embedder.engine import shorter_first
 
 
 def needs_verifier(topic: Topic) -> bool:
-    """False where the two wordings come to one statement, which leaves nothing to prove."""
-    return len(set(_statements(topic))) == 2
+    return not is_retyped(topic.reworded, topic.question)
 
 
 class BareModels:
     """The embedder's graphs and tokenizers, in this process."""
 
     def __init__(self) -> None:
-        self._embedder, self._verifier = load_both(DEFAULT_EMBEDDER, DEFAULT_VERIFIER)
+        self._embedder = cpu.load(models.DEFAULT_EMBEDDER, "embedder")
+        self._classifier = cpu.load(models.CLASSIFIER, "classifier")
+        self._small = cpu.load(models.SMALL_VERIFIER, "verifier")
+        self._large = cpu.load(models.DEFAULT_VERIFIER, "verifier")
 
     def job(self, topic: Topic) -> Callable[[], float]:
-        """Tokenizes and runs what the cache would send for the topic's rewording, and gives the seconds."""
-        embedder, text, (new, old) = self._embedder, search_text(topic.reworded), _statements(topic)
+        """Tokenizes and runs the least that the cache would send for the rewording, and gives the seconds."""
+        pair = shorter_first(topic.reworded, topic.question)
 
         def run() -> float:
             began = perf_counter()
-            embedder.compute(embedder.reference, embedder.prefixed([text]))
-            self._verifier.compute(self._verifier.reference, [(new, old), (old, new)])
+            self._embedder.compute(self._embedder.reference, [search_text(topic.reworded)])
+            self._classifier.compute(self._classifier.reference, [question_text(topic.reworded)])
+            if self._small.compute(self._small.reference, [pair]).values[0, 0] < ACCEPT_FROM:
+                self._large.compute(self._large.reference, [pair])
             return perf_counter() - began
 
         return run

@@ -105,7 +105,7 @@ embedder:
     # Percent of the CPU request.
     targetCPUUtilization: 70
   resources:
-    requests: {cpu: "1", memory: 1Gi}
+    requests: {cpu: "1", memory: 2Gi}
     # The embedder starts a worker for each core of its limit.
     limits: {cpu: "2", memory: 4Gi}
   env: []

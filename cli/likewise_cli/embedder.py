@@ -18,7 +18,9 @@ def embedder(
             help="The embedding model: a Hugging Face name, with or without @revision, or a folder."
         ),
     ] = DEFAULT_EMBEDDER,
-    verifier: Annotated[str, typer.Option(help="The entailment model, named likewise.")] = DEFAULT_VERIFIER,
+    verifier: Annotated[
+        str, typer.Option(help="The entailment model for English, named likewise.")
+    ] = DEFAULT_VERIFIER,
     extra_verifier: Annotated[
         list[str] | None, typer.Option(help="Another entailment model that policies may name. Repeatable.")
     ] = None,
@@ -41,7 +43,7 @@ def embedder(
         bool, typer.Option("--prepare", help="Download the models, build their graphs and exit.")
     ] = False,
 ) -> None:
-    """Serve the embedding model and the verifier. If LIKEWISE_EMBEDDER_TOKEN is set, callers must send it."""
+    """Serve the models. If LIKEWISE_EMBEDDER_TOKEN is set, callers must send it."""
     if (tls_cert is None) != (tls_key is None):
         raise ConfigError("Give --tls-cert and --tls-key together.")
     token = os.environ.get("LIKEWISE_EMBEDDER_TOKEN")

@@ -14,7 +14,7 @@ def explain(
     asked: Annotated[str, typer.Argument(metavar="B", help="The prompt that is asked next.")],
     system: Annotated[str, typer.Option(help="The system prompt of both.")] = "",
     answer: Annotated[
-        str, typer.Option(help="The stored answer, which can show that the task is literal.")
+        str, typer.Option(help="The stored answer, which shows what kind of exchange A was.")
     ] = "",
     policy: options.PolicyFile = None,
     rule: Annotated[str | None, typer.Option(help="A rule of the policy that covers both.")] = None,
@@ -28,7 +28,7 @@ def explain(
     from rich.table import Table
     from rich.text import Text
 
-    from likewise.matching.matcher import Step
+    from likewise.matching.matcher import Checks, Matcher, Step
     from likewise.policy import Bypass, Match
     from likewise.reasons import Reason
     from likewise.trial import Trial
@@ -42,7 +42,7 @@ def explain(
 
     async def decide() -> Reason:
         async with opened(spec) as verifiers:
-            trial = Trial(LocalModels(model, verifier), match, bypass, verifiers)
+            trial = Trial(Matcher(LocalModels(model, verifier)), Checks(match, bypass, verifiers))
             return await trial.decide(stored, asked, system=system, answer=answer, steps=steps)
 
     reason = asyncio.run(decide())

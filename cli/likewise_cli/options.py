@@ -14,4 +14,6 @@ GrpcPort = Annotated[
 ]
 PolicyFile = Annotated[Path | None, typer.Option("--policy", help="A SemanticCachePolicy, as YAML or JSON.")]
 EmbeddingModel = Annotated[str, typer.Option(help="The embedding model: a Hugging Face name or a folder.")]
-VerifierModel = Annotated[str, typer.Option(help="The entailment model: a Hugging Face name or a folder.")]
+VerifierModel = Annotated[
+    str, typer.Option(help="The entailment model for English: a Hugging Face name or a folder.")
+]

@@ -134,7 +134,7 @@ class Keeper:
         left = await self._store.sweep(
             collection, now=began, quota=policy.spec.max_entries if policy else 2**62
         )
-        # What is unused but no orphan, as after a change of model, stays until its entries have expired.
+        # What is unused but no orphan, as after a change of model, stays until it is empty.
         if not left and registry.space and collection not in registry.wanted():
             await self._store.drop(collection)
 

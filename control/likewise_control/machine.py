@@ -11,6 +11,7 @@ from likewise.snapshot import Endpoint
 from likewise_control.folder import DataFolder
 from likewise_control.invalidator import Invalidator
 from likewise_control.keeper import Keeper
+from likewise_control.migration import Migration
 from likewise_control.registry import Published, Ref, Registry
 from likewise_control.service import Context, ControlService, Sidecar
 from likewise_control.space import follow_embedder
@@ -67,6 +68,7 @@ class MachineControl:
     async def run(self, *, listen: str, sweep_seconds: float, owns_index: bool) -> None:
         store = Store.connect(self._index.address, api_key=lambda: self._index.token)
         keeper = Keeper(self.registry, store, sweep_seconds=sweep_seconds, owns_index=owns_index)
+        migration = Migration(self.registry, store, self.embedder)
         statistics = Statistics(self.registry, self)
         service = ControlService(
             self.registry, Invalidator(self.registry, self._folder, keeper), statistics, self
@@ -80,7 +82,8 @@ class MachineControl:
                 tasks.create_task(keeper.run())
                 tasks.create_task(self._folder.keep_saving())
                 tasks.create_task(statistics.run(every=0.2))
-                tasks.create_task(follow_embedder(self.registry, self.embedder))
+                tasks.create_task(follow_embedder(self.registry, self.embedder, migration.head_start))
+                tasks.create_task(migration.run())
         finally:
             await server.stop(0)
             await store.close()

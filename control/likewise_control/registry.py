@@ -104,10 +104,11 @@ class Registry:
         unique = keys.digest(self.key(policy), "tenant", tenant)[:16]
         return f"{self.family(policy.ref)}{_readable(tenant)}_{unique}_"
 
-    def collections(self, policy: Published) -> dict[str, str]:
-        if self.space is None:
+    def collections(self, policy: Published, space: VectorSpace | None = None) -> dict[str, str]:
+        """By tenant, in the present space unless another is given."""
+        if (space := space or self.space) is None:
             return {}
-        ending = f"{keys.digest(b'', self.space.id)[:8]}_v{FORMAT_VERSION}"
+        ending = f"{keys.digest(b'', space.id)[:8]}_v{FORMAT_VERSION}"
         tenants = (tenant for tenant in policy.tenants if tenant not in policy.over_cap)
         return {tenant: self.stem(policy, tenant) + ending for tenant in tenants}
 

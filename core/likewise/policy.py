@@ -348,7 +348,7 @@ class Spec(Model):
     """How long an answer is served, from when it was asked for. A hit does not renew it."""
     max_entries: int = Field(default=50_000, ge=1, le=100_000_000)
     """Each tenant's quota. The sweeper removes the oldest entries beyond it."""
-    lookup_timeout: Duration = "200ms"
+    lookup_timeout: Duration = "500ms"
     """The longest that the index and the models together may delay a request."""
     match: Match = Match()
     """When another wording may reuse an answer."""

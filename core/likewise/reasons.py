@@ -37,6 +37,7 @@ class Reason(StrEnum):
     SETTLING = "settling", "A source of the answer has just changed, and not every pod may have it yet."
     OUTSIDE_STATE = "outside-state", "The answer depends on something outside the request, such as a search."
     TIME_SENSITIVE = "time-sensitive", "The question asks about the present moment."
+    RANDOM = "random", "The request asks for something random, invented or secret."
     PERSONAL_DATA = "personal-data", "The question holds personal data."
     SECRET = "secret", "The question holds a key, a token or a password."
     PATTERN = "pattern", "The question matches one of `bypass.patterns`."
@@ -56,8 +57,12 @@ class Reason(StrEnum):
     EXACT_ONLY = "exact-only", "Only identical requests match: by policy, header, or a Responses `store`."
     NO_QUESTION = "no-question", "The request does not end in one clear question that the models can read."
     LITERAL_TASK = "literal-task", "The answer may depend on the very words, as in translating or extracting."
+    PERSONAL_ANSWER = (
+        "personal-answer",
+        "A close question's answer repeats its asker's name or circumstances.",
+    )
     NO_CANDIDATE = "no-candidate", "No stored question in this context is close enough."
-    GUARD = "guard", "A close question differs in a number, name, negation, direction or form."
-    LANGUAGE = "language", "A close question is in a language in which the verifier is not trusted."
+    GUARD = "guard", "A close question differs in a number, a symbol, a quotation or a look-alike term."
+    LANGUAGE = "language", "A close question is in another language, or in one that has no verifier."
     NOT_ENTAILED = "not-entailed", "The verifier did not find that each question entails the other."
     UNSURE = "unsure", "`Learned` has too little evidence for this answer, and no wording was proved."

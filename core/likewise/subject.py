@@ -5,8 +5,10 @@ import msgspec
 from likewise import keys
 from likewise.dialects.base import MALFORMED, Json, Summary, Usage
 from likewise.entry import Entry
+from likewise.matching.exchange import Ask
 from likewise.matching.locate import locate
-from likewise.matching.matcher import Ask
+from likewise.matching.patterns import ends
+from likewise.matching.template import MAX_QUESTION_BYTES, Split
 from likewise.plan import SIGNED, UNCOUNTED, Plan
 from likewise.policy import Strategy
 from likewise.reasons import Reason
@@ -22,6 +24,8 @@ class Subject(msgspec.Struct, kw_only=True):
     question: str
     ask: Ask | Reason
     """What to look for by meaning, or why only an identical request will do."""
+    shown: Ask
+    """What the classifier is shown. Without a clear question, the ends of the message stand in for one."""
     system: str = ""
     literal: bool = False
     continues: bool = False
@@ -38,8 +42,10 @@ def examine(plan: Plan) -> Subject | Reason:
     if reason := screen(turn.text, parts.question if parts else None, plan.snapshot.rules.spec.bypass):
         return reason
     if parts is None:
-        return Subject(context=plan.id.replace("-", ""), question="", ask=Reason.NO_QUESTION)
-    ask: Ask | Reason = Ask(turn.system, parts)
+        shown = Ask(turn.system, Split("", ends(turn.text, MAX_QUESTION_BYTES), ""), turn.earlier)
+        return Subject(context=plan.id.replace("-", ""), question="", ask=Reason.NO_QUESTION, shown=shown)
+    shown = Ask(turn.system, parts, turn.earlier)
+    ask: Ask | Reason = shown
     if (
         plan.settings.match.strategy is Strategy.EXACT
         or plan.request.directives.exact_only
@@ -60,6 +66,7 @@ def examine(plan: Plan) -> Subject | Reason:
         context=context,
         question=parts.question,
         ask=ask,
+        shown=shown,
         system=turn.system,
         literal=turn.literal,
         continues=turn.continues,

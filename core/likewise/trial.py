@@ -2,27 +2,24 @@
 
 from textwrap import shorten
 
+from likewise.matching.exchange import Ask
 from likewise.matching.locate import locate
-from likewise.matching.matcher import Ask, Candidate, Matcher, Step
-from likewise.matching.replacement import Verifiers
-from likewise.matching.wording import search_text
-from likewise.models import Models, cosine
-from likewise.policy import Bypass, Match, Strategy
+from likewise.matching.matcher import Candidate, Checks, Matcher, Step
+from likewise.matching.retyping import search_text
+from likewise.models import cosine
+from likewise.policy import Strategy
 from likewise.reasons import Reason
 from likewise.screening import screen
 
 
 class Trial:
-    def __init__(
-        self, models: Models, match: Match, bypass: Bypass, verifiers: Verifiers | None = None
-    ) -> None:
-        self._models = models
-        self._matcher = Matcher(models)
-        self._match = match
-        self._bypass = bypass
-        self._verifiers = verifiers
+    def __init__(self, matcher: Matcher, checks: Checks) -> None:
+        self._matcher, self._checks = matcher, checks
+        self._match, self._bypass = checks.match, checks.bypass
 
-    async def decide(self, stored: str, asked: str, *, system: str, answer: str, steps: list[Step]) -> Reason:
+    async def decide(
+        self, stored: str, asked: str, *, system: str, answer: str, steps: list[Step], earlier: str = ""
+    ) -> Reason:
         def check(name: str, passed: bool, detail: str) -> bool:
             steps.append(Step(name, passed, detail))
             return passed
@@ -48,13 +45,12 @@ class Trial:
         ):
             return Reason.NO_CANDIDATE
 
-        ask = Ask(system, b)
-        if reason := await self._matcher.admits(ask, steps):
+        if reason := await self._matcher.admits(b.question, self._bypass, steps):
             return reason
-        if reason := await self._matcher.admits(Ask(system, a)):
-            check("task of A", False, reason.sentence)
+        if reason := await self._matcher.admits(a.question, self._bypass):
+            check("kind of A", False, reason.sentence)
             return Reason.NO_CANDIDATE
-        first, second = [await self._models.embed(search_text(each.question)) for each in (a, b)]
+        first, second = [await self._matcher.models.embed(search_text(each.question)) for each in (a, b)]
         if first is None or second is None:
             check("similarity", False, "A question is longer than the embedding model's window.")
             return Reason.NO_QUESTION
@@ -63,7 +59,5 @@ class Trial:
             "similarity", similarity >= least, f"cosine {similarity:.3f}; a candidate needs {least}"
         ):
             return Reason.NO_CANDIDATE
-        verdict = await self._matcher.prove(
-            ask, [Candidate(a.question, answer, similarity)], self._match, steps, self._verifiers
-        )
-        return verdict.reason
+        candidates = [Candidate(a.question, answer, similarity)]
+        return (await self._matcher.prove(Ask(system, b, earlier), candidates, self._checks, steps)).reason

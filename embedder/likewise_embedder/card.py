@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -11,7 +11,11 @@ from typing import Any, Literal
 from likewise.errors import ConfigError
 from likewise_embedder import hub
 
-Role = Literal["embedder", "verifier"]
+Role = Literal["embedder", "verifier", "classifier"]
+
+ADAPTERS = Path(__file__).with_name("adapters")
+"""The adapters that ship, each in a folder of its name."""
+ADAPTER_SETTINGS, ADAPTER_WEIGHTS = "adapter.json", "adapter.safetensors"
 
 ROBERTAS = ("roberta", "xlm-roberta")
 BERTS = ("bert", *ROBERTAS)
@@ -45,6 +49,12 @@ class Card:
     prefix: str = ""
     lowercase: bool = False
     entailment_label: int = 0
+    adapter: Path | None = None
+    """Trained weights, to be merged into `weights`."""
+    labels: tuple[str, ...] = ()
+    """What a classifier's columns stand for."""
+    symmetric: bool = False
+    """A verifier that judges both directions of a pair in one pass, given the shorter text first."""
 
     @property
     def ships_onnx(self) -> bool:
@@ -59,12 +69,40 @@ class Card:
     def fingerprint(self) -> str:
         """Covers all that decides the model's output, and neither its name nor its place."""
         files = [*sorted(self.weights.parent.glob(self.weights.name + "*")), self.folder / "tokenizer.json"]
+        files += [self.adapter] if self.adapter else []
         shape = [self.config.get(key) for key in ("model_type", "num_hidden_layers", "num_attention_heads")]
         use = [self.role, self.pooling, self.prefix, self.lowercase, self.entailment_label]
         return hashlib.sha256(json.dumps([*map(_digest, files), shape, use]).encode()).hexdigest()[:32]
 
 
 def read_card(name: str, role: Role) -> Card:
+    """`name` is an adapter that ships, an adapter's or a model's folder, or a Hugging Face name."""
+    for folder in (ADAPTERS / name, Path(name).expanduser()):
+        if settings := _json(folder / ADAPTER_SETTINGS):
+            return _adapted(name, role, folder, settings)
+    return _unadapted(name, role)
+
+
+def _adapted(name: str, role: Role, folder: Path, settings: dict[str, Any]) -> Card:
+    weights = folder / ADAPTER_WEIGHTS
+    if settings.get("role") != role or "base" not in settings or not weights.is_file():
+        raise ConfigError(
+            f"The adapter {name} cannot run as the {role}. That needs {ADAPTER_WEIGHTS}, and an "
+            f'{ADAPTER_SETTINGS} with a "base" and "role": "{role}".'
+        )
+    card = replace(base_card(settings["base"], role), name=name, adapter=weights)
+    labels, symmetric = tuple(settings.get("labels", ())), settings.get("symmetric", False)
+    return replace(card, labels=labels, symmetric=symmetric, entailment_label=int(role == "verifier"))
+
+
+def base_card(name: str, role: Role) -> Card:
+    """The model under an adapter. A classifier reads the mean of its tokens, at all its positions."""
+    card = _unadapted(name, role)
+    window = card.config["max_position_embeddings"] - first_position(card.config)
+    return replace(card, window=window) if role == "classifier" else card
+
+
+def _unadapted(name: str, role: Role) -> Card:
     folder = hub.locate(name, lambda folder: _usable_weights(_json(folder / "config.json"), role))
     for needed in ("config.json", "tokenizer.json"):
         if not (folder / needed).is_file():
@@ -101,7 +139,7 @@ def first_position(config: dict[str, Any]) -> int:
 def _usable_weights(config: dict[str, Any], role: Role) -> list[str]:
     kind = config.get("model_type")
     if kind == "deberta-v2":
-        known = role == "verifier" and all(config.get(key) == value for key, value in _DEBERTA_V3.items())
+        known = role != "embedder" and all(config.get(key) == value for key, value in _DEBERTA_V3.items())
     else:
         known = kind in BERTS or (kind, role) == ("mpnet", "embedder")
     usual = (

@@ -1,5 +1,6 @@
 """The models on the CPU, where a text's result never depends on the rest of its batch."""
 
+import logging
 import math
 import os
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,8 @@ from likewise_embedder.card import Card, Role, read_card
 from likewise_embedder.engine import Array, Engine, Tokens
 from likewise_embedder.sessions import build_graph, cached_graph, input_names, open_session
 from likewise_embedder.shipped import ShippedGraph
+
+_log = logging.getLogger(__name__)
 
 _RUN_TOKENS = 256
 """Longer runs leave the processor's cache, and gain nothing."""
@@ -54,15 +57,23 @@ def load(name: str, role: Role) -> Engine:
 
 
 def _build_fastest(card: Card, folder: Path) -> None:
-    """Keeps int8 only if it stays close to fp32. Some models have outliers that it cannot hold."""
+    """Keeps int8 only if it stays close to fp32. Some models have outliers that it cannot hold.
+
+    An adapter always gets int8, on which it was calibrated.
+    """
+    _log.info("Building the graph of %s, which is done once.", card.name)
     exact = build_graph(card, "fp32", folder)
-    runner, items = CpuRunner(card, exact), probes.probes(card.role)
-    engine = Engine(card, runner)
+    engine, items = Engine(card, runner := CpuRunner(card, exact)), probes.probes(card.role)
     # Half the probes stay unseen, to test on.
     peaks = runner.peaks(engine.tokenize([item]) for item in items[::2])
-    fast = build_graph(card, "int8-parts" if card.role == "verifier" else "int8", folder, peaks=peaks)
-    found, expected = (engine.compute(each, items).values for each in (CpuRunner(card, fast), runner))
-    holds = probes.error(card.role, found, expected) <= probes.TOLERANCE[card.role]
+    expected = engine.compute(runner, items).values
+    del engine, runner  # A large model would be in memory twice.
+    is_delicate = card.role == "verifier" or card.config["model_type"] == "deberta-v2"
+    fast = build_graph(card, "int8-parts" if is_delicate else "int8", folder, peaks=peaks)
+    engine = Engine(card, CpuRunner(card, fast))
+    error = probes.error(card.role, engine.compute(engine.reference, items).values, expected)
+    _log.debug("int8 differs from fp32 by %.3f.", error)
+    holds = card.adapter or error <= probes.TOLERANCE[card.role]
     for file in folder.glob(f"{(exact if holds else fast).stem}.*"):
         file.unlink()
 

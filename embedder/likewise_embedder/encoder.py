@@ -1,37 +1,24 @@
 """Builds a transformer encoder's graph from its safetensors, so that no PyTorch export is needed.
 
 A padded graph takes `ids` [batch, longest] and `lengths` [batch]. A packed graph, which only CUDA can run,
-takes the real tokens alone. Either gives one row a text: a unit vector, or the probability of entailment.
+takes the real tokens alone. Either gives one row a text: a unit vector, the probability of entailment, or
+that of each label.
 """
 
 import math
-import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from onnx import TensorProto
 from safetensors import SafetensorError
-from safetensors.numpy import load_file
 
 from likewise.errors import ConfigError
 from likewise_embedder.card import SUPPORTED, Card, first_position
 from likewise_embedder.engine import Array
 from likewise_embedder.graph import Graph, Value
+from likewise_embedder.weights import merged_weights
 
-# Every family's weights are renamed to BERT's.
-_RENAMES = {
-    r"^(bert|roberta|mpnet|deberta)\.": "",
-    r"_proj\.(?<!out_proj\.)": ".",
-    r"attn\.q\.": "self.query.",
-    r"attn\.k\.": "self.key.",
-    r"attn\.v\.": "self.value.",
-    r"attn\.o\.": "output.dense.",
-    r"attention\.LayerNorm": "attention.output.LayerNorm",
-    r"\.gamma$": ".weight",
-    r"\.beta$": ".bias",
-    r"^classifier\.dense": "pooler.dense",
-    r"^classifier\.out_proj": "classifier",
-}
 _MASKED = -30000.0
 """Far below any attention score, and still finite in half precision."""
 
@@ -39,18 +26,14 @@ _MASKED = -30000.0
 def build(card: Card, graph: Graph, packed: bool, path: Path) -> None:
     try:
         graph.save(_Encoder(card, graph, packed).result(), path)
-    except (KeyError, SafetensorError) as error:
+    except (KeyError, ValueError, SafetensorError) as error:
         raise ConfigError(f"The model {card.name} is damaged or incomplete ({error}). {SUPPORTED}") from error
 
 
 class _Encoder:
     def __init__(self, card: Card, graph: Graph, packed: bool) -> None:
         self.card, self.graph, self.packed, self.op = card, graph, packed, graph.op
-        self.weights: dict[str, Array] = {}
-        for name, array in load_file(card.weights).items():
-            for pattern, replacement in _RENAMES.items():
-                name = re.sub(pattern, replacement, name)
-            self.weights[name] = array.astype(np.float32, copy=False)
+        self.weights = merged_weights(card)
         self.kind = card.config["model_type"]
         self.hidden: int = card.config["hidden_size"]
         self.heads: int = card.config["num_attention_heads"]
@@ -92,6 +75,8 @@ class _Encoder:
             x = self._flat(op("MatMul", self._shares(), texts))
         if self.card.role == "verifier":
             return self._entailment(x)
+        if self.card.role == "classifier":
+            return self._probabilities(x)
         # Root-mean-square normalization with this gain gives unit length in one kernel.
         gain = self.graph.constant(np.full(self.hidden, self.hidden**-0.5, np.float32))
         return op("SimplifiedLayerNormalization", op("Cast", x, to=TensorProto.FLOAT), gain, epsilon=1e-20)
@@ -151,11 +136,7 @@ class _Encoder:
             for token in (rows, self.columns)
         ]
         self.bias = op("Expand", self.bias, self._shape([self.heads], self.batch, longest, longest))
-        table = self.weights["encoder.rel_embeddings.weight"]
-        gain, shift = self._pair("encoder.LayerNorm")
-        table = (table - table.mean(1, keepdims=True)) / np.sqrt(table.var(1, keepdims=True) + self.epsilon)
-        buckets = _deberta_buckets(np.arange(-self.span, self.span), len(table) // 2, self.span)
-        self.distances = (table * gain + shift)[buckets]
+        self.distances = deberta_distances(self.weights, self.card.config)
 
     def _biased_attention(self, x: str, parts: list[tuple[Array, Array]]) -> str:
         op, size = self.op, self.hidden // self.heads
@@ -202,9 +183,11 @@ class _Encoder:
         weight, bias = self._pair("pooler.dense")
         x = op("MatMul", first, weight.T)
         x = op("BiasGelu", x, bias) if self.kind == "deberta-v2" else op("Tanh", op("Add", x, bias))
-        weight, bias = self._pair("classifier")
-        logits = op("Cast", op("Add", op("MatMul", x, weight.T), bias), to=TensorProto.FLOAT)
-        return op("Slice", op("Softmax", logits), [label], [label + 1], [1])
+        return op("Slice", self._probabilities(x), [label], [label + 1], [1])
+
+    def _probabilities(self, x: str) -> str:
+        op, (weight, bias) = self.op, self._pair("classifier")
+        return op("Softmax", op("Cast", op("Add", op("MatMul", x, weight.T), bias), to=TensorProto.FLOAT))
 
     def _pair(self, name: str) -> tuple[Array, Array]:
         return self.weights[name + ".weight"], self.weights[name + ".bias"]
@@ -229,6 +212,15 @@ def _mpnet_buckets(distances: Array, buckets: int) -> Array:
     steps = np.log2(np.maximum(far, 1) / exact) / math.log2(128 / exact) * (half - exact)
     bucket = np.where(far < exact, far, np.minimum(exact + steps.astype(int), half - 1))
     return np.asarray(bucket + half * (distances < 0))
+
+
+def deberta_distances(weights: dict[str, Array], config: dict[str, Any]) -> Array:
+    """The normalised embedding of each distance between two tokens, from -span to span - 1."""
+    table, span = weights["encoder.rel_embeddings.weight"], config["max_position_embeddings"]
+    spread = np.sqrt(table.var(1, keepdims=True) + config["layer_norm_eps"])
+    table = (table - table.mean(1, keepdims=True)) / spread
+    table = table * weights["encoder.LayerNorm.weight"] + weights["encoder.LayerNorm.bias"]
+    return np.asarray(table[_deberta_buckets(np.arange(-span, span), len(table) // 2, span)])
 
 
 def _deberta_buckets(distances: Array, buckets: int, span: int) -> Array:

@@ -3,7 +3,9 @@
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from operator import attrgetter
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Protocol
 
@@ -74,7 +76,7 @@ class Results:
     lengths: Array
     too_long: Array
 
-    def __getitem__(self, part: slice) -> "Results":
+    def __getitem__(self, part: slice | list[int]) -> "Results":
         return Results(self.values[part], self.lengths[part], self.too_long[part])
 
     @staticmethod
@@ -85,18 +87,33 @@ class Results:
         return Results(*map(np.concatenate, columns))
 
 
+def shorter_first(a: str, b: str) -> tuple[str, str]:
+    """The order in which a symmetric verifier reads a pair: whatever the second adds is easiest to see."""
+    return (a, b) if (len(a), a) <= (len(b), b) else (b, a)
+
+
+def read_tokenizer(card: Card) -> Any:
+    try:
+        return _compiled((card.folder / "tokenizer.json").resolve())
+    except ValueError as error:
+        raise ConfigError(f"The tokenizer.json of {card.name} cannot be used: {error}") from error
+
+
+@cache
+def _compiled(path: Path) -> Any:
+    """Adapters of one base model share its tokenizer, which can take more memory than the weights."""
+    tokenizer = Tokenizer.from_file(path)
+    tokenizer.padding = tokenizer.truncation = None
+    return tokenizer.compile()
+
+
 class Engine:
     def __init__(self, card: Card, reference: Runner) -> None:
         self.card = card
         self.reference = reference
         """The model on the CPU. Any thread may use it."""
-        try:
-            tokenizer = Tokenizer.from_file(card.folder / "tokenizer.json")
-            tokenizer.padding = tokenizer.truncation = None
-            self._tokenizer = tokenizer.compile()
-        except ValueError as error:
-            raise ConfigError(f"The tokenizer.json of {card.name} cannot be used: {error}") from error
-        probe = self.tokenize(["ready" if card.role == "embedder" else ("ready", "ready")])
+        self._tokenizer = read_tokenizer(card)
+        probe = self.tokenize([("ready", "ready") if card.role == "verifier" else "ready"])
         self.space = VectorSpace(card.fingerprint, reference.run(probe).shape[1])
 
     def prefixed(self, texts: Sequence[str], prefix: str | None = None) -> Sequence[str]:
@@ -104,6 +121,13 @@ class Engine:
         if prefix := self.card.prefix if prefix is None else prefix:
             texts = [prefix + text for text in texts]
         return [text.lower() for text in texts] if self.card.lowercase else texts
+
+    def distinct(self, pairs: Sequence[tuple[str, str]]) -> tuple[list[tuple[str, str]], list[int]]:
+        """The pairs to run, and which of them answers each given one."""
+        read = [shorter_first(*pair) for pair in pairs] if self.card.symmetric else pairs
+        places: dict[tuple[str, str], int] = {}
+        rows = [places.setdefault(pair, len(places)) for pair in read]
+        return list(places), rows
 
     def tokenize(self, items: Sequence[Item]) -> Tokens:
         encodings = self._tokenizer.encode_batch(items)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, BinaryIO, Literal
 
 import numpy as np
 import onnx
@@ -26,6 +26,7 @@ _MICROSOFT = {
     "SkipLayerNormalization",
 }
 _PARTS = 4
+_INLINE_BYTES, _ALIGNMENT = 1024, 64
 
 
 class Graph:
@@ -37,7 +38,7 @@ class Graph:
         self.float_type = TensorProto.FLOAT16 if precision == "fp16" else TensorProto.FLOAT
         self._nodes: list[onnx.NodeProto] = []
         self._inputs: list[onnx.ValueInfoProto] = []
-        self._constants: list[TensorProto] = []
+        self._constants: dict[str, Array] = {}
 
     def input(self, name: str, *dimensions: str) -> str:
         self._inputs.append(helper.make_tensor_value_info(name, TensorProto.INT32, dimensions))
@@ -56,12 +57,12 @@ class Graph:
 
     def constant(self, array: Array) -> str:
         """A constant of exactly the array's type. Passed straight to `op`, floats take the graph's."""
-        self._constants.append(numpy_helper.from_array(array, f"constant{len(self._constants)}"))
-        return self._constants[-1].name
+        self._constants[name := f"constant{len(self._constants)}"] = array
+        return name
 
     def lookup(self, table: Array, rows: str) -> str:
         """The vocabulary is most of a small model's size, so it is always kept in half precision."""
-        found = self.op("Gather", self.constant(table.astype(np.float16)), rows)
+        found = self.op("Gather", self.constant(table.astype(np.float16, copy=False)), rows)
         return found if self.precision == "fp16" else self.op("Cast", found, to=self.float_type)
 
     def linear(self, x: str, weight: Array) -> str:
@@ -97,13 +98,14 @@ class Graph:
         # After its result, an fp32 graph offers the inputs of its `linear`s, from which to take peaks.
         names = ["result", *self._watched]
         outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, None]) for name in names]
+        with path.with_suffix(".weights").open("wb") as file:
+            constants = [_stored(name, array, file) for name, array in self._constants.items()]
         model = helper.make_model(
-            helper.make_graph(self._nodes, "encoder", self._inputs, outputs, self._constants),
+            helper.make_graph(self._nodes, "encoder", self._inputs, outputs, constants),
             opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],
             ir_version=9,
         )
-        # Weights in a file of their own are mapped into memory, not parsed.
-        onnx.save(model, path, save_as_external_data=True, location=path.stem + ".weights")
+        onnx.save(model, path)
 
     def _name(self, value: Value) -> str:
         if isinstance(value, str):
@@ -111,7 +113,24 @@ class Graph:
         if isinstance(value, list):
             return self.constant(np.array(value, np.int64))
         floats = helper.tensor_dtype_to_np_dtype(self.float_type)
-        return self.constant(value.astype(floats) if value.dtype.kind == "f" else value)
+        return self.constant(value.astype(floats, copy=False) if value.dtype.kind == "f" else value)
+
+
+def _stored(name: str, array: Array, file: BinaryIO) -> TensorProto:
+    """Weights go to a file of their own, which is mapped into memory. ONNX's writer copies them thrice."""
+    if array.nbytes < _INLINE_BYTES:
+        return numpy_helper.from_array(array, name)
+    kind = helper.np_dtype_to_tensor_dtype(array.dtype)
+    tensor = TensorProto(name=name, dims=array.shape, data_type=kind, data_location=TensorProto.EXTERNAL)
+    file.write(bytes(-file.tell() % _ALIGNMENT))
+    for key, value in {
+        "location": Path(file.name).name,
+        "offset": file.tell(),
+        "length": array.nbytes,
+    }.items():
+        tensor.external_data.add(key=key, value=str(value))
+    file.write(array.tobytes())
+    return tensor
 
 
 def _quantize(weight: Array) -> tuple[Array, Array]:

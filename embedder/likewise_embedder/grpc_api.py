@@ -48,7 +48,7 @@ class _Embedder(embedder_pb2_grpc.EmbedderServicer):
             space=embedder.space.id,
             dimension=embedder.space.dimension,
             model=embedder.card.name,
-            verifier=self._service.verifier.card.name,
+            verifier=self._service.verifiers[""].card.name,
             device=self._service.device,
         )
 
@@ -65,6 +65,9 @@ class _Embedder(embedder_pb2_grpc.EmbedderServicer):
 
     async def EntailStream(self, request_iterator: object, context: Context) -> None:  # type: ignore[override]
         await self._converse(self._entail, context)
+
+    async def ClassifyStream(self, request_iterator: object, context: Context) -> None:  # type: ignore[override]
+        await self._converse(self._classify, context)
 
     async def end_streams(self) -> None:
         """Sends callers to other replicas. A stream that is at work ends after its reply."""
@@ -97,7 +100,8 @@ class _Embedder(embedder_pb2_grpc.EmbedderServicer):
     async def _embed(self, request: pb.EmbedRequest, context: Context) -> pb.EmbedResponse:
         items, embedder = len(request.texts), self._service.embedder
         with _traced("embeddings", embedder.card.name, request.traceparents, items):
-            results = await _answer(context, items, partial(self._service.embed, request.texts[:]))
+            work = partial(self._service.embed, request.texts[:])
+            results = await _answer(context, items, work, background=request.background)
         return pb.EmbedResponse(
             space=embedder.space.id,
             vectors=results.values.tobytes(),
@@ -119,6 +123,19 @@ class _Embedder(embedder_pb2_grpc.EmbedderServicer):
             too_long=results.too_long.nonzero()[0].tolist(),
         )
 
+    async def _classify(self, request: pb.ClassifyRequest, context: Context) -> pb.ClassifyResponse:
+        if (engine := self._service.classifiers.get(request.classifier)) is None:
+            await context.abort(grpc.StatusCode.NOT_FOUND, "There is no classifier of that name.")
+        items, card = len(request.texts), engine.card
+        with _traced("classify", card.name, request.traceparents, items):
+            work = partial(self._service.classify, engine, request.texts[:])
+            results = await _answer(context, items, work, background=request.background)
+        return pb.ClassifyResponse(
+            labels=card.labels,
+            probabilities=results.values.ravel().tolist(),
+            too_long=results.too_long.nonzero()[0].tolist(),
+        )
+
 
 def _traced(operation: str, model: str, parents: Sequence[str], items: int) -> AbstractContextManager[None]:
     if not parents:
@@ -129,11 +146,13 @@ def _traced(operation: str, model: str, parents: Sequence[str], items: int) -> A
     )
 
 
-async def _answer(context: Context, items: int, work: Callable[..., Awaitable[Results]]) -> Results:
+async def _answer(
+    context: Context, items: int, work: Callable[..., Awaitable[Results]], *, background: bool = False
+) -> Results:
     if items > MOST_ITEMS:
         await context.abort(grpc.StatusCode.INVALID_ARGUMENT, f"Send at most {MOST_ITEMS} items a call.")
     try:
-        return await work(bulk=items > _LOOKUP_ITEMS)
+        return await work(bulk=background or items > _LOOKUP_ITEMS)
     except Overloaded:
         await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "The embedder's queue is full.")
     except Unavailable as error:

@@ -1,6 +1,7 @@
 """Turns a model's name into a folder, with no network call once it has been downloaded."""
 
 import hashlib
+import logging
 import shutil
 import sys
 from collections.abc import Callable
@@ -8,6 +9,8 @@ from pathlib import Path
 
 from likewise.errors import ConfigError
 from likewise_embedder import cache
+
+_log = logging.getLogger(__name__)
 
 SETTINGS = ["*config*.json", "modules.json", "tokenizer.json"]
 
@@ -35,15 +38,20 @@ def locate(name: str, weights_for: Callable[[Path], list[str]]) -> Path:
 
 def _download(name: str, weights_for: Callable[[Path], list[str]]) -> list[Path]:
     from huggingface_hub import snapshot_download
-    from huggingface_hub.utils.tqdm import disable_progress_bars
 
-    if not sys.stderr.isatty():
-        disable_progress_bars()
+    from likewise_embedder.progress import logged_progress
+
+    _log.info("Downloading %s, which is done once.", name)
+    progress = None if sys.stderr.isatty() else logged_progress(name)
     repository, _, revision = name.partition("@")
 
     def fetch(patterns: list[str]) -> Path:
         try:
-            return Path(snapshot_download(repository, revision=revision or None, allow_patterns=patterns))
+            return Path(
+                snapshot_download(
+                    repository, revision=revision or None, allow_patterns=patterns, tqdm_class=progress
+                )
+            )
         # The hub's client raises its own errors, its HTTP library's and the file system's.
         except Exception as error:
             cause = str(error).strip().partition("\n")[0]

@@ -7,7 +7,7 @@ import numpy as np
 from likewise_embedder.card import Role
 from likewise_embedder.engine import Array, Item
 
-TOLERANCE = {"embedder": 0.01, "verifier": 0.2}
+TOLERANCE = {"embedder": 0.01, "verifier": 0.2, "classifier": 0.2}
 """The `error` that a faster graph may have."""
 
 _TEXTS = (
@@ -25,7 +25,7 @@ _TEXTS = (
 
 
 def probes(role: Role) -> list[Item]:
-    return [*_TEXTS] if role == "embedder" else [*product(_TEXTS[:4], _TEXTS[:4])]
+    return [*product(_TEXTS[:4], _TEXTS[:4])] if role == "verifier" else [*_TEXTS]
 
 
 def error(role: Role, found: Array, expected: Array) -> float:

@@ -6,26 +6,41 @@ import logging
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 
+from likewise import models
 from likewise_embedder import cache, cpu, cuda, grpc_api
 from likewise_embedder.access import Access
-from likewise_embedder.local import load_both
+from likewise_embedder.engine import Engine
 from likewise_embedder.service import Device, Service
 
 _log = logging.getLogger(__name__)
 
 
+def _engines(
+    model: str, verifier: str, extras: Sequence[str]
+) -> tuple[Engine, dict[str, Engine], dict[str, Engine]]:
+    """One after another, since building a large graph takes much memory."""
+    # The small verifier would overrule one that was trained on other labels.
+    small = [models.SMALL_VERIFIER] if verifier == models.DEFAULT_VERIFIER else []
+    names = dict.fromkeys([verifier, *extras, *small, models.MULTILINGUAL_VERIFIER, *models.FOR_AUDITS])
+    embedder = cpu.load(model, "embedder")
+    verifiers = {name: cpu.load(name, "verifier") for name in names}
+    classifiers = {
+        name: cpu.load(name, "classifier") for name in (models.CLASSIFIER, models.ENGLISH_CLASSIFIER)
+    }
+    return embedder, classifiers, {**verifiers, "": verifiers[verifier]}
+
+
 def prepare(model: str, verifier: str, extras: Sequence[str], device: Device) -> None:
     """Images are built without a GPU, so the GPU's graphs are left out only on request."""
-    for engine in (*load_both(model, verifier), *(cpu.load(name, "verifier") for name in extras)):
-        if device != "cpu":
+    embedder, classifiers, verifiers = _engines(model, verifier, extras)
+    if device != "cpu":
+        for engine in (embedder, *classifiers.values(), *verifiers.values()):
             cuda.build_graphs(engine.card)
     print(f"The models' graphs are in {cache.root()}.")
 
 
 def load(model: str, verifier: str, extras: Sequence[str], device: Device) -> Service:
-    embedder, default = load_both(model, verifier)
-    named = {name: cpu.load(name, "verifier") for name in {*extras} - {verifier}}
-    service = Service(embedder, default, device, {**named, verifier: default})
+    service = Service(*_engines(model, verifier, extras), device)
     gc.freeze()
     return service
 

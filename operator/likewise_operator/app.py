@@ -103,6 +103,7 @@ class Replica:
             tasks.create_task(repeat("mend the Secrets", self._vault.mend, vault.POLL_SECONDS))
             await self._warm.wait()
             assert self._parts
+            tasks.create_task(self._parts.migration.run())
             await self._parts.keeper.run()
 
     async def _alive(self, _: web.Request) -> web.Response:

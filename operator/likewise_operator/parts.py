@@ -10,6 +10,7 @@ from likewise.errors import Unavailable
 from likewise.fields import seconds
 from likewise_control.invalidator import Invalidator
 from likewise_control.keeper import Keeper
+from likewise_control.migration import Migration
 from likewise_control.registry import Published, Ref, Registry
 from likewise_control.service import ControlService
 from likewise_control.space import follow_embedder
@@ -64,6 +65,9 @@ class Parts:
             shards=config.qdrant.shards,
             is_orphan=self.publisher.is_orphan,
             owns_index=not config.qdrant.external,
+        )
+        self.migration = Migration(
+            registry, store, self._fleet.embedder, config.qdrant.replicas, config.qdrant.shards
         )
         self._invalidator = invalidator = Invalidator(registry, policies, self.keeper)
         self._triggers = Triggers(api, policies, self.publisher, invalidator, spawn, vault.keys.hash_key)

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1elikewise_protos/embedder.proto\x12\x0blikewise.v1\"\x11\n\x0f\x44\x65scribeRequest\"e\n\x10\x44\x65scribeResponse\x12\r\n\x05space\x18\x01 \x01(\t\x12\x11\n\tdimension\x18\x02 \x01(\r\x12\r\n\x05model\x18\x03 \x01(\t\x12\x10\n\x08verifier\x18\x04 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x05 \x01(\t\"3\n\x0c\x45mbedRequest\x12\r\n\x05texts\x18\x01 \x03(\t\x12\x14\n\x0ctraceparents\x18\x02 \x03(\t\"A\n\rEmbedResponse\x12\r\n\x05space\x18\x01 \x01(\t\x12\x0f\n\x07vectors\x18\x02 \x01(\x0c\x12\x10\n\x08too_long\x18\x03 \x03(\r\"]\n\rEntailRequest\x12\x10\n\x08premises\x18\x01 \x03(\t\x12\x12\n\nhypotheses\x18\x02 \x03(\t\x12\x10\n\x08verifier\x18\x03 \x01(\t\x12\x14\n\x0ctraceparents\x18\x04 \x03(\t\"K\n\x0e\x45ntailResponse\x12\x15\n\rprobabilities\x18\x01 \x03(\x02\x12\x10\n\x08too_long\x18\x02 \x03(\r\x12\x10\n\x08verifier\x18\x03 \x01(\t2\xed\x02\n\x08\x45mbedder\x12G\n\x08\x44\x65scribe\x12\x1c.likewise.v1.DescribeRequest\x1a\x1d.likewise.v1.DescribeResponse\x12>\n\x05\x45mbed\x12\x19.likewise.v1.EmbedRequest\x1a\x1a.likewise.v1.EmbedResponse\x12\x41\n\x06\x45ntail\x12\x1a.likewise.v1.EntailRequest\x1a\x1b.likewise.v1.EntailResponse\x12H\n\x0b\x45mbedStream\x12\x19.likewise.v1.EmbedRequest\x1a\x1a.likewise.v1.EmbedResponse(\x01\x30\x01\x12K\n\x0c\x45ntailStream\x12\x1a.likewise.v1.EntailRequest\x1a\x1b.likewise.v1.EntailResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1elikewise_protos/embedder.proto\x12\x0blikewise.v1\"\x11\n\x0f\x44\x65scribeRequest\"e\n\x10\x44\x65scribeResponse\x12\r\n\x05space\x18\x01 \x01(\t\x12\x11\n\tdimension\x18\x02 \x01(\r\x12\r\n\x05model\x18\x03 \x01(\t\x12\x10\n\x08verifier\x18\x04 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x05 \x01(\t\"G\n\x0c\x45mbedRequest\x12\r\n\x05texts\x18\x01 \x03(\t\x12\x14\n\x0ctraceparents\x18\x02 \x03(\t\x12\x12\n\nbackground\x18\x03 \x01(\x08\"A\n\rEmbedResponse\x12\r\n\x05space\x18\x01 \x01(\t\x12\x0f\n\x07vectors\x18\x02 \x01(\x0c\x12\x10\n\x08too_long\x18\x03 \x03(\r\"]\n\rEntailRequest\x12\x10\n\x08premises\x18\x01 \x03(\t\x12\x12\n\nhypotheses\x18\x02 \x03(\t\x12\x10\n\x08verifier\x18\x03 \x01(\t\x12\x14\n\x0ctraceparents\x18\x04 \x03(\t\"K\n\x0e\x45ntailResponse\x12\x15\n\rprobabilities\x18\x01 \x03(\x02\x12\x10\n\x08too_long\x18\x02 \x03(\r\x12\x10\n\x08verifier\x18\x03 \x01(\t\"^\n\x0f\x43lassifyRequest\x12\r\n\x05texts\x18\x01 \x03(\t\x12\x12\n\nbackground\x18\x02 \x01(\x08\x12\x14\n\x0ctraceparents\x18\x03 \x03(\t\x12\x12\n\nclassifier\x18\x04 \x01(\t\"K\n\x10\x43lassifyResponse\x12\x0e\n\x06labels\x18\x01 \x03(\t\x12\x15\n\rprobabilities\x18\x02 \x03(\x02\x12\x10\n\x08too_long\x18\x03 \x03(\r2\xc0\x03\n\x08\x45mbedder\x12G\n\x08\x44\x65scribe\x12\x1c.likewise.v1.DescribeRequest\x1a\x1d.likewise.v1.DescribeResponse\x12>\n\x05\x45mbed\x12\x19.likewise.v1.EmbedRequest\x1a\x1a.likewise.v1.EmbedResponse\x12\x41\n\x06\x45ntail\x12\x1a.likewise.v1.EntailRequest\x1a\x1b.likewise.v1.EntailResponse\x12H\n\x0b\x45mbedStream\x12\x19.likewise.v1.EmbedRequest\x1a\x1a.likewise.v1.EmbedResponse(\x01\x30\x01\x12K\n\x0c\x45ntailStream\x12\x1a.likewise.v1.EntailRequest\x1a\x1b.likewise.v1.EntailResponse(\x01\x30\x01\x12Q\n\x0e\x43lassifyStream\x12\x1c.likewise.v1.ClassifyRequest\x1a\x1d.likewise.v1.ClassifyResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,13 +36,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DESCRIBERESPONSE']._serialized_start=66
   _globals['_DESCRIBERESPONSE']._serialized_end=167
   _globals['_EMBEDREQUEST']._serialized_start=169
-  _globals['_EMBEDREQUEST']._serialized_end=220
-  _globals['_EMBEDRESPONSE']._serialized_start=222
-  _globals['_EMBEDRESPONSE']._serialized_end=287
-  _globals['_ENTAILREQUEST']._serialized_start=289
-  _globals['_ENTAILREQUEST']._serialized_end=382
-  _globals['_ENTAILRESPONSE']._serialized_start=384
-  _globals['_ENTAILRESPONSE']._serialized_end=459
-  _globals['_EMBEDDER']._serialized_start=462
-  _globals['_EMBEDDER']._serialized_end=827
+  _globals['_EMBEDREQUEST']._serialized_end=240
+  _globals['_EMBEDRESPONSE']._serialized_start=242
+  _globals['_EMBEDRESPONSE']._serialized_end=307
+  _globals['_ENTAILREQUEST']._serialized_start=309
+  _globals['_ENTAILREQUEST']._serialized_end=402
+  _globals['_ENTAILRESPONSE']._serialized_start=404
+  _globals['_ENTAILRESPONSE']._serialized_end=479
+  _globals['_CLASSIFYREQUEST']._serialized_start=481
+  _globals['_CLASSIFYREQUEST']._serialized_end=575
+  _globals['_CLASSIFYRESPONSE']._serialized_start=577
+  _globals['_CLASSIFYRESPONSE']._serialized_end=652
+  _globals['_EMBEDDER']._serialized_start=655
+  _globals['_EMBEDDER']._serialized_end=1103
 # @@protoc_insertion_point(module_scope)

@@ -26,8 +26,8 @@ if _version_not_supported:
 
 
 class EmbedderStub:
-    """The embedding model and the verifier. A call takes up to 2,048 items. One of up to 64 is a lookup, which
-    never queues behind larger ones. A full queue answers RESOURCE_EXHAUSTED at once.
+    """The embedding model, the verifiers and the classifiers. A call takes up to 2,048 items. One of up to 64 is
+    a lookup, which never queues behind larger ones. A full queue answers RESOURCE_EXHAUSTED at once.
     """
 
     def __init__(self, channel):
@@ -61,11 +61,16 @@ class EmbedderStub:
                 request_serializer=likewise__protos_dot_embedder__pb2.EntailRequest.SerializeToString,
                 response_deserializer=likewise__protos_dot_embedder__pb2.EntailResponse.FromString,
                 _registered_method=True)
+        self.ClassifyStream = channel.stream_stream(
+                '/likewise.v1.Embedder/ClassifyStream',
+                request_serializer=likewise__protos_dot_embedder__pb2.ClassifyRequest.SerializeToString,
+                response_deserializer=likewise__protos_dot_embedder__pb2.ClassifyResponse.FromString,
+                _registered_method=True)
 
 
 class EmbedderServicer:
-    """The embedding model and the verifier. A call takes up to 2,048 items. One of up to 64 is a lookup, which
-    never queues behind larger ones. A full queue answers RESOURCE_EXHAUSTED at once.
+    """The embedding model, the verifiers and the classifiers. A call takes up to 2,048 items. One of up to 64 is
+    a lookup, which never queues behind larger ones. A full queue answers RESOURCE_EXHAUSTED at once.
     """
 
     def Describe(self, request, context):
@@ -100,6 +105,12 @@ class EmbedderServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ClassifyStream(self, request_iterator, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_EmbedderServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -128,6 +139,11 @@ def add_EmbedderServicer_to_server(servicer, server):
                     request_deserializer=likewise__protos_dot_embedder__pb2.EntailRequest.FromString,
                     response_serializer=likewise__protos_dot_embedder__pb2.EntailResponse.SerializeToString,
             ),
+            'ClassifyStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.ClassifyStream,
+                    request_deserializer=likewise__protos_dot_embedder__pb2.ClassifyRequest.FromString,
+                    response_serializer=likewise__protos_dot_embedder__pb2.ClassifyResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'likewise.v1.Embedder', rpc_method_handlers)
@@ -137,8 +153,8 @@ def add_EmbedderServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class Embedder:
-    """The embedding model and the verifier. A call takes up to 2,048 items. One of up to 64 is a lookup, which
-    never queues behind larger ones. A full queue answers RESOURCE_EXHAUSTED at once.
+    """The embedding model, the verifiers and the classifiers. A call takes up to 2,048 items. One of up to 64 is
+    a lookup, which never queues behind larger ones. A full queue answers RESOURCE_EXHAUSTED at once.
     """
 
     @staticmethod
@@ -266,6 +282,33 @@ class Embedder:
             '/likewise.v1.Embedder/EntailStream',
             likewise__protos_dot_embedder__pb2.EntailRequest.SerializeToString,
             likewise__protos_dot_embedder__pb2.EntailResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ClassifyStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/likewise.v1.Embedder/ClassifyStream',
+            likewise__protos_dot_embedder__pb2.ClassifyRequest.SerializeToString,
+            likewise__protos_dot_embedder__pb2.ClassifyResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -27,8 +27,8 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class EmbedderStub:
-    """The embedding model and the verifier. A call takes up to 2,048 items. One of up to 64 is a lookup, which
-    never queues behind larger ones. A full queue answers RESOURCE_EXHAUSTED at once.
+    """The embedding model, the verifiers and the classifiers. A call takes up to 2,048 items. One of up to 64 is
+    a lookup, which never queues behind larger ones. A full queue answers RESOURCE_EXHAUSTED at once.
     """
 
     @_typing.overload
@@ -43,11 +43,12 @@ class EmbedderStub:
     Cancel the stream to drop its work.
     """
     EntailStream: _grpc.StreamStreamMultiCallable[_embedder_pb2.EntailRequest, _embedder_pb2.EntailResponse]
+    ClassifyStream: _grpc.StreamStreamMultiCallable[_embedder_pb2.ClassifyRequest, _embedder_pb2.ClassifyResponse]
 
 @_typing.type_check_only
 class EmbedderAsyncStub(EmbedderStub):
-    """The embedding model and the verifier. A call takes up to 2,048 items. One of up to 64 is a lookup, which
-    never queues behind larger ones. A full queue answers RESOURCE_EXHAUSTED at once.
+    """The embedding model, the verifiers and the classifiers. A call takes up to 2,048 items. One of up to 64 is
+    a lookup, which never queues behind larger ones. A full queue answers RESOURCE_EXHAUSTED at once.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -59,10 +60,11 @@ class EmbedderAsyncStub(EmbedderStub):
     Cancel the stream to drop its work.
     """
     EntailStream: _aio.StreamStreamMultiCallable[_embedder_pb2.EntailRequest, _embedder_pb2.EntailResponse]  # type: ignore[assignment]
+    ClassifyStream: _aio.StreamStreamMultiCallable[_embedder_pb2.ClassifyRequest, _embedder_pb2.ClassifyResponse]  # type: ignore[assignment]
 
 class EmbedderServicer(metaclass=_abc_1.ABCMeta):
-    """The embedding model and the verifier. A call takes up to 2,048 items. One of up to 64 is a lookup, which
-    never queues behind larger ones. A full queue answers RESOURCE_EXHAUSTED at once.
+    """The embedding model, the verifiers and the classifiers. A call takes up to 2,048 items. One of up to 64 is
+    a lookup, which never queues behind larger ones. A full queue answers RESOURCE_EXHAUSTED at once.
     """
 
     @_abc_1.abstractmethod
@@ -102,5 +104,12 @@ class EmbedderServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _MaybeAsyncIterator[_embedder_pb2.EntailRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_embedder_pb2.EntailResponse], _abc.AsyncIterator[_embedder_pb2.EntailResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def ClassifyStream(
+        self,
+        request_iterator: _MaybeAsyncIterator[_embedder_pb2.ClassifyRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_embedder_pb2.ClassifyResponse], _abc.AsyncIterator[_embedder_pb2.ClassifyResponse]]: ...
 
 def add_EmbedderServicer_to_server(servicer: EmbedderServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -7,6 +7,7 @@ import aiohttp
 from aiohttp import web
 
 from likewise.errors import Unavailable
+from likewise.models import CLASSIFIER
 from likewise.reasons import Reason
 from likewise_sidecar.backends import Backends, Down
 from likewise_sidecar.counts import Counts
@@ -55,7 +56,7 @@ async def _fault(link: ControlLink, backends: Backends) -> Reason | None:
             vector = await backends.models.embed("Is the cache ready?")
             if vector is None or not snapshot.collections:
                 return suspect
-            await backends.matcher.warm()
+            await backends.models.classify("Is the cache ready?", CLASSIFIER)
             backends.embedder.succeeded()
             suspect = Reason.INDEX_DOWN
             for collection in snapshot.collections.values():

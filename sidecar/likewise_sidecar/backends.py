@@ -5,7 +5,7 @@ import importlib
 import logging
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING
 
 from likewise.breaker import Breaker
@@ -13,10 +13,11 @@ from likewise.errors import Unavailable
 from likewise.fields import seconds
 from likewise.finding import Finding
 from likewise.matching.compare import compare
-from likewise.matching.matcher import Ask, Candidate, Matcher, Verdict
+from likewise.matching.exchange import Ask, Kind
+from likewise.matching.matcher import Candidate, Checks, Matcher, Verdict
 from likewise.matching.replacement import Verifiers, language_identifier
-from likewise.matching.wording import search_text
-from likewise.policy import Judge, Match
+from likewise.matching.retyping import search_text
+from likewise.policy import Bypass, Judge, Match, Spec
 from likewise.reasons import Reason
 from likewise.snapshot import Snapshot
 from likewise_sidecar.embedder_client import EmbedderClient
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 FAIR_SECONDS = 0.02
 MAX_READS, MAX_SEARCHES = 128, 16
 """At once, since each brings whole replies into memory."""
-COMPARE_SECONDS = 20
+CLASSIFY_SECONDS, COMPARE_SECONDS = 2, 20
 log = logging.getLogger(__name__)
 
 
@@ -105,6 +106,9 @@ class Backends:
     def __init__(self) -> None:
         self.embedder = Dependency("embedder", Reason.EMBEDDER_DOWN)
         self.index = Dependency("index", Reason.INDEX_DOWN)
+        # Apart from the lookups', so that neither's success or slowness speaks for the other.
+        self.classifier = Dependency("classifier", Reason.EMBEDDER_DOWN)
+        self._verdicts: dict[tuple[str, str], asyncio.Task[Kind | None]] = {}
         self.gate = Gate()
         self._reads, self._searches = asyncio.Semaphore(MAX_READS), asyncio.Semaphore(MAX_SEARCHES)
         self._snapshot: Snapshot | None = None
@@ -149,8 +153,6 @@ class Backends:
                 clients.push_async_callback(self.store.close)
                 clients.push_async_callback(self._models.close)
                 await outdated.aclose()
-                with suppress(Unavailable, TimeoutError):
-                    await asyncio.wait_for(self._matcher.warm(), 3)
 
     def _token(self) -> str:
         return self._snapshot.index.token if self._snapshot else ""
@@ -188,23 +190,54 @@ class Backends:
         finally:
             slots.release()
 
-    async def vector(self, ask: Ask, deadline: float, *, any_task: bool = False) -> bytes | Reason:
-        """The question's vector, or why it may not be matched by meaning."""
+    async def vector(self, question: str, deadline: float, bypass: Bypass | None) -> bytes | Reason:
+        """The question's vector. Given `bypass`, or why the question may not be matched by meaning."""
         self.embedder.check()
         async with self.embedder.until(deadline):
-            refusal = None if any_task else await self.matcher.admits(ask)
-            return refusal or await self.models.embed(search_text(ask.split.question)) or Reason.NO_QUESTION
+            embedding = self.models.embed(search_text(question))
+            if bypass is None:
+                return await embedding or Reason.NO_QUESTION
+            vector, refusal = await asyncio.gather(embedding, self.matcher.admits(question, bypass))
+            return refusal or vector or Reason.NO_QUESTION
+
+    async def classify(self, question: str, exchange: str = "") -> Kind | None:
+        """The kind of an exchange, or else of the question alone. None if the classifier fails.
+
+        Callers with the same texts share the work, which outlives them.
+        """
+        if (question, exchange) not in self._verdicts:
+            self._verdicts[question, exchange] = asyncio.create_task(self._classify(question, exchange))
+        return await asyncio.shield(self._verdicts[question, exchange])
+
+    async def _classify(self, question: str, exchange: str) -> Kind | None:
+        try:
+            self.classifier.check()
+            async with self.classifier.until(asyncio.get_running_loop().time() + CLASSIFY_SECONDS):
+                if exchange:
+                    reading = await self.matcher.read_exchange(question, exchange, background=True)
+                else:
+                    reading = await self.matcher.read_question(question, background=True)
+        except Down:
+            return None
+        finally:
+            del self._verdicts[question, exchange]
+        self.classifier.succeeded()
+        return reading.kind
 
     async def prove(
-        self, ask: Ask, candidates: Sequence[Candidate], match: Match, deadline: float
+        self, ask: Ask, candidates: Sequence[Candidate], spec: Spec, match: Match, deadline: float
     ) -> Verdict:
-        spec = self._snapshot.rules.spec if self._snapshot else None
-        if spec and spec.verifiers and spec.judge != self._judge:
+        if spec.verifiers and spec.judge != self._judge:
             return Verdict(Reason.VERIFIER_DOWN)  # The policy has only just changed.
+        clock = asyncio.get_running_loop().time
         async with self.embedder.until(deadline) as timer:
+            left = deadline - clock()
             judge = self._lookup_judge and _OnItsOwnTime(self._lookup_judge, timer)
-            verifiers = Verifiers(spec.verifiers if spec else (), self.models.entail_with, judge)
-            return await self.matcher.prove(ask, candidates, match, verifiers=verifiers)
+            checks = Checks(match, spec.bypass, Verifiers(spec.verifiers, judge))
+            # A second verification takes about as long as the first, and a late one counts as a failure.
+            return await self.matcher.prove(
+                ask, candidates, checks, has_time=lambda: (timer.when() or 0) - clock() > left / 2
+            )
 
     async def compare(self, question: str, stored: str, fresh: str) -> Finding:
         """For audits. It never raises, and no breaker of the lookups hears of its failures."""

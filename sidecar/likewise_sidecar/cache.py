@@ -1,7 +1,9 @@
 """The sidecar's memory and the index as one cache."""
 
+import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import msgspec
@@ -10,7 +12,7 @@ from cachetools import TTLCache
 from likewise.dialects.base import Json, Summary
 from likewise.entry import UNEMBEDDED, Entry, Selector, selects
 from likewise.ledger import Bill
-from likewise.matching.matcher import Ask
+from likewise.matching.exchange import KIND_MARKS, Ask, Kind, exchange_text
 from likewise.plan import Plan
 from likewise.reasons import Reason
 from likewise.rules import Rules
@@ -20,7 +22,12 @@ from likewise_sidecar.backends import Backends, Down
 from likewise_sidecar.gate import Crowded
 from likewise_sidecar.memory import Hit, Memory
 from likewise_sidecar.search import Miss, Search
-from likewise_sidecar.writer import Writer
+from likewise_sidecar.writer import Needs, Writer, with_kind
+
+
+def _is_unclassified(hit: Hit) -> bool:
+    """The matcher has seen to that for a hit by meaning."""
+    return not hit.pool and KIND_MARKS.isdisjoint(hit.entry.marks)
 
 
 class Cache:
@@ -30,7 +37,7 @@ class Cache:
         self._rules: Rules | None = None
         self._memory = Memory()
         self._embedded: TTLCache[str, bool] = TTLCache(1024, ttl=10)
-        self.writer = Writer(backends, current)
+        self.writer = Writer(backends, current, self._note_verdict)
 
     def adopt(self, snapshot: Snapshot) -> None:
         if snapshot.rules is not self._rules:
@@ -52,11 +59,48 @@ class Cache:
         return [entry for entry in picked if entry.expires_at > now and not snapshot.log.kills(entry)]
 
     def recall(self, plan: Plan) -> Hit | None:
+        """An entry that the classifier has not read yet is left to `look_up`."""
+        hit = self._held(plan)
+        return hit if hit and not _is_unclassified(hit) else None
+
+    def _held(self, plan: Plan) -> Hit | None:
         snapshot = self._in_force(plan)
         return self._memory.recall(plan, snapshot, time.time()) if snapshot else None
 
     async def look_up(self, plan: Plan, subject: Subject) -> tuple[Hit | None, Miss]:
         """The miss is what the request becomes if there is no hit, or if the hit is withheld."""
+        timeout = plan.snapshot.rules.lookup_timeout
+        patient_until = asyncio.get_running_loop().time() + timeout / 2
+        hit, miss = self._held(plan), Miss.unsearched(Reason.NO_CANDIDATE, subject)
+        if hit is None or hit.pool:
+            hit, miss = await self._search(plan, subject)
+        if hit and _is_unclassified(hit):
+            unfit = await self._classify(plan, subject, hit.entry, patient_until)
+            miss.reason = unfit or miss.reason
+            # An invalidation or a fresher answer may have come meanwhile.
+            hit = None if unfit else self._held(plan)
+        return hit, miss
+
+    async def _classify(self, plan: Plan, subject: Subject, entry: Entry, deadline: float) -> Reason | None:
+        """Why the entry should not have been kept. Without a verdict in time, it serves its own request."""
+        answer, kind = plan.dialect.summarize(msgspec.json.decode(entry.reply)).text, None
+        question = subject.shown.split.question
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(deadline):
+                kind = await self._backends.classify(question, exchange_text(subject.shown, question, answer))
+        if kind is None:
+            return None
+        if unfit := self._note_verdict(entry, kind):
+            self.writer.discard(plan.tenant, entry, kind)
+        return unfit
+
+    def _note_verdict(self, entry: Entry, kind: Kind) -> Reason | None:
+        """Marks the entry in memory, or drops it and says why."""
+        unfit = kind.bypass(self._rules.spec.bypass) if self._rules else None
+        self._memory.revise(entry, None if unfit else with_kind(entry, kind))
+        return unfit
+
+    async def _search(self, plan: Plan, subject: Subject) -> tuple[Hit | None, Miss]:
         search = Search(self._backends, plan, subject, partial(self._accepts, plan))
         miss = search.miss
         if plan.tenant not in plan.snapshot.collections:
@@ -90,6 +134,7 @@ class Cache:
         if (
             not snapshot
             or not entry
+            or miss.reason in (Reason.TIME_SENSITIVE, Reason.RANDOM)
             or snapshot.log.kills(entry)
             or not self._memory.keep(entry, Bill.of(summary))
         ):
@@ -98,5 +143,10 @@ class Cache:
         if subject.continues and isinstance(vector, Ask):
             entry, vector = msgspec.structs.replace(entry, marks=entry.marks | UNEMBEDDED), None
             self._embedded.pop(entry.context, None)
-        self.writer.submit(plan.tenant, entry, vector, any_task=plan.settings.learns)
+        needs = Needs(subject.shown.split.question)
+        if vector and isinstance(subject.ask, Ask):
+            needs = Needs.for_meaning(
+                subject.ask, entry, summary.text, vector if isinstance(vector, bytes) else None
+            )
+        self.writer.submit(plan.tenant, entry, needs)
         return True

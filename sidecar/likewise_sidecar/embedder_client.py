@@ -1,22 +1,22 @@
-"""The two models over gRPC. Concurrent lookups share messages, and messages are spread over replicas."""
+"""The models over gRPC. Concurrent lookups share messages, and messages are spread over replicas."""
 
 import asyncio
 import logging
 import re
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import Any, Generic, TypeVar
 
 import grpc
 from google.protobuf.message import Message
 
 from likewise.errors import Unavailable
-from likewise.models import VectorSpace
+from likewise.models import SMALL_VERIFIER, VectorSpace
 from likewise_protos.channels import Options, keepalive, open_channel
-from likewise_protos.embedder_pb2 import EmbedRequest, EntailRequest
+from likewise_protos.embedder_pb2 import ClassifyRequest, EmbedRequest, EntailRequest
 from likewise_protos.embedder_pb2_grpc import EmbedderStub
 from likewise_telemetry import traces
 
@@ -53,7 +53,9 @@ class EmbedderClient:
         metadata = (("authorization", f"Bearer {token}"),) if token else None
         self._embedding = _Streams(partial(stub.EmbedStream, metadata=metadata))
         self._entailing = _Streams(partial(stub.EntailStream, metadata=metadata))
+        self._classifying = _Streams(partial(stub.ClassifyStream, metadata=metadata))
         self._texts = _Joiner(self._embed)
+        self._exchanges = cache(lambda *kind: _Joiner(partial(self._classify, *kind)))
         self._pairs: dict[str, _Joiner[tuple[str, str], float | None]] = {}
         self._lacking: set[str] = set()
 
@@ -65,11 +67,12 @@ class EmbedderClient:
             raise Unavailable(f"The embedder serves the vector space {space}, not {self.space.id}.")
         return vector
 
-    async def entail(self, pairs: Sequence[tuple[str, str]]) -> list[float | None]:
-        return await self._scores("", pairs)
+    async def classify(
+        self, text: str, classifier: str, *, background: bool = False
+    ) -> Mapping[str, float] | None:
+        return (await self._exchanges(classifier, background).ask([text]))[0] if _sendable(text) else None
 
-    async def entail_with(self, verifier: str, pairs: Sequence[tuple[str, str]]) -> list[float | None] | None:
-        """None if the embedder was not started with that model."""
+    async def entail(self, pairs: Sequence[tuple[str, str]], verifier: str = "") -> list[float | None] | None:
         scores = await self._scores(verifier, pairs)
         return None if verifier in self._lacking and not any(scores) else scores
 
@@ -92,6 +95,19 @@ class EmbedderClient:
             for index, start in enumerate(range(0, len(vectors), size))
         ]
 
+    async def _classify(
+        self, classifier: str, background: bool, texts: list[str], parents: list[str]
+    ) -> list[Mapping[str, float] | None]:
+        request = ClassifyRequest(
+            texts=texts, classifier=classifier, background=background, traceparents=parents
+        )
+        reply = await self._classifying.call(request)
+        labels, values, too_long = reply.labels[:], reply.probabilities[:], set(reply.too_long)
+        return [
+            None if index in too_long else dict(zip(labels, values[start:], strict=False))
+            for index, start in enumerate(range(0, len(values), len(labels)))
+        ]
+
     async def _entail(
         self, verifier: str, pairs: list[tuple[str, str]], parents: list[str]
     ) -> list[float | None]:
@@ -100,14 +116,15 @@ class EmbedderClient:
             EntailRequest(premises=premises, hypotheses=hypotheses, verifier=verifier, traceparents=parents)
         )
         if reply.verifier != verifier:
-            if verifier not in self._lacking:
-                self._lacking.add(verifier)
+            if verifier not in (*self._lacking, SMALL_VERIFIER):
                 log.warning(
                     "The policy names the verifier %r, which the embedder lacks, so it proves no rewording. "
                     "Restart `likewise serve`, or add it to the chart's embedder.extraVerifiers.",
                     verifier,
                 )
+            self._lacking.add(verifier)
             return [None] * len(pairs)
+        self._lacking.discard(verifier)
         too_long = set(reply.too_long)
         return [None if index in too_long else value for index, value in enumerate(reply.probabilities)]
 

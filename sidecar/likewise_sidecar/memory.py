@@ -76,6 +76,14 @@ class Memory:
         self._held[entry.id] = Hit(entry, bill)
         return True
 
+    def revise(self, entry: Entry, revised: Entry | None) -> None:
+        """Replaces or drops the entry, unless a later answer has taken its place."""
+        held = self._held.get(entry.id)
+        if isinstance(held, Hit) and held.entry.created_at == entry.created_at:
+            del self._held[entry.id]
+            if revised:
+                self._held[entry.id] = Hit(revised, held.bill)
+
     def entries(self) -> list[Entry]:
         # Through the base class, so that looking does not count as use.
         every = (Cache.__getitem__(self._held, key) for key in self._held)

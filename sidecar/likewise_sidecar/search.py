@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -12,10 +11,12 @@ import msgspec
 from cachetools import TTLCache
 
 from likewise.dialects.base import Summary
+from likewise.dialects.replies import reasoning_in
 from likewise.entry import UNEMBEDDED, Entry
 from likewise.ledger import Bill
 from likewise.matching.compare import canonical
-from likewise.matching.matcher import Ask, Candidate
+from likewise.matching.exchange import Ask, Kind
+from likewise.matching.matcher import Candidate
 from likewise.plan import Plan
 from likewise.reasons import Reason
 from likewise.rules import Rules
@@ -24,7 +25,7 @@ from likewise.subject import Subject
 from likewise_sidecar.backends import Backends
 from likewise_sidecar.memory import Hit
 from likewise_sidecar.stages import stage
-from likewise_sidecar.writer import Writer
+from likewise_sidecar.writer import Needs, Writer
 
 CANDIDATES = 8
 NEIGHBOURS = 32
@@ -101,18 +102,20 @@ class Search:
 
     async def _by_meaning(self, ask: Ask, writer: Writer, unembedded: list[Entry]) -> Hit | Reason:
         backends, plan = self._backends, self._plan
-        learns = plan.settings.learns
+        learns, spec, match = plan.settings.learns, plan.snapshot.rules.spec, plan.settings.match
         with stage("embed"):
-            vector = await backends.vector(ask, self._deadline, any_task=learns)
+            vector = await backends.vector(
+                ask.split.question, self._deadline, None if learns else spec.bypass
+            )
         if isinstance(vector, Reason):
             self.miss.vector = None
             return vector
         self.miss.vector = vector
 
         for entry in unembedded:
-            its_ask = replace(ask, split=replace(ask.split, question=entry.question))
-            writer.add_vector(plan.tenant, entry, its_ask, any_task=learns)
-        await writer.caught_up(self._timeout / 4, self._subject.context)
+            answer = plan.dialect.summarize(msgspec.json.decode(entry.reply)).text
+            writer.add_vector(plan.tenant, entry, Needs.for_meaning(ask, entry, answer))
+        await writer.caught_up(self._timeout / 4, self._subject.context, (vector, match.min_similarity))
         with stage("search"):
             near = await self._nearest(vector, learns)
         if not near:
@@ -122,13 +125,27 @@ class Search:
         if learns:
             if hit := self._guess(vector, near):
                 return hit
-            async with backends.embedder.until(self._deadline):
-                refusal = Reason.LITERAL_TASK if self._subject.literal else await backends.matcher.admits(ask)
-            if refusal:
+            if self._subject.literal:
                 return Reason.UNSURE
-        candidates = [Candidate(each.entry.question, each.summary.text, each.similarity) for each in near]
+        candidates = [
+            Candidate(
+                each.entry.question,
+                each.summary.text,
+                each.similarity,
+                Kind.marked(each.entry.marks),
+                reasoning_in(each.entry.reply),
+            )
+            for each in near[:CANDIDATES]
+        ]
+        if learns:
+            # Most such traffic is a literal task, and needs no model to say so again.
+            if all(each.kind is Kind.LITERAL for each in candidates):
+                return Reason.UNSURE
+            async with backends.embedder.until(self._deadline):
+                if await backends.matcher.admits(ask.split.question, spec.bypass):
+                    return Reason.UNSURE
         with stage("verify"):
-            verdict = await backends.prove(ask, candidates[:CANDIDATES], plan.settings.match, self._deadline)
+            verdict = await backends.prove(ask, candidates, spec, match, self._deadline)
         if verdict.chosen is None:
             return Reason.UNSURE if self.miss.guess else verdict.reason
         return self._hit(near[verdict.chosen], Reason.SIMILAR)
@@ -154,6 +171,8 @@ class Search:
         """The index also holds what an earlier, looser policy let in."""
         rules = self._plan.snapshot.rules
         if not self._accepts(entry, by_meaning) or _is_barred(entry.question, rules):
+            return None
+        if rules.spec.bypass.time_sensitive and Kind.MOMENT.mark in entry.marks:
             return None
         summary = self._plan.dialect.summarize(msgspec.json.decode(entry.reply))
         return None if summary.calls_tools and rules.spec.bypass.tool_calls else summary

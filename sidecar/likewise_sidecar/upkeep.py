@@ -5,13 +5,23 @@ import ctypes
 import gc
 import importlib
 
-from likewise.matching.matcher import rehearse
+from likewise.matching import guards
+from likewise.matching.locate import locate
+from likewise.matching.retyping import is_retyped
+from likewise.policy import Bypass, Question
+from likewise.screening import screen
 
 TRIM_SECONDS = 10
 
 
 def _load() -> None:
-    rehearse()
+    """Compiles the patterns of a lookup, and reads the prices."""
+    question = "How do I pay my 2 bills?"
+    for message in (question, f"Passage: we open at nine.\nQuestion: {question}"):
+        locate(message, Question())
+        screen(message, question, Bypass())
+    is_retyped(question, "怎么付款？")
+    guards.objection(question, "Can I pay 2 bills later?")
     importlib.import_module("likewise.prices")
 
 

@@ -1,15 +1,18 @@
-"""Puts entries into the index behind the caller's back, and keeps trying through a short outage."""
+"""Classifies entries and puts them into the index behind the caller's back, and retries through an outage."""
 
 import asyncio
 import time
 from collections.abc import Callable, Coroutine
 from functools import partial
+from itertools import islice
+from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from likewise.entry import UNEMBEDDED, Entry
-from likewise.matching.matcher import Ask
-from likewise.reasons import Reason
+from likewise.matching.exchange import KIND_MARKS, Ask, Kind, exchange_text
+from likewise.models import cosine
 from likewise.snapshot import Snapshot
 from likewise_sidecar.backends import Backends, Down
 
@@ -17,114 +20,169 @@ BACKLOG_BYTES = 16 * 1024 * 1024
 ATTEMPT_SECONDS = 2
 RETRY_SECONDS = 0.5
 GIVE_UP_SECONDS = 300
+_MOST_AWAITED = 64
+"""How many of the latest writes a lookup considers waiting for."""
+
+
+class Needs(msgspec.Struct):
+    """What the models are to add to an entry. The writer fills it in."""
+
+    question: str
+    exchange: str = ""
+    """Given if the entry may serve other wordings. Any other is read whole only when it is repeated."""
+    vector: bytes | None = None
+    kind: Kind | None = None
+
+    @classmethod
+    def for_meaning(cls, ask: Ask, entry: Entry, answer: str, vector: bytes | None = None) -> "Needs":
+        return cls(entry.question, exchange_text(ask, entry.question, answer), vector)
+
+    def added_to(self, entry: Entry) -> Entry:
+        """A question alone can show that its exchange is unfit, but not what else it is."""
+        return with_kind(entry, self.kind) if self.kind and self.exchange else entry
+
+
+def with_kind(entry: Entry, kind: Kind) -> Entry:
+    return replace(entry, marks=entry.marks - KIND_MARKS | {kind.mark})
+
+
+class _FirstTry(NamedTuple):
+    done: asyncio.Future[None]
+    context: str
+    vector: bytes | None
 
 
 class Writer:
-    def __init__(self, backends: Backends, current: Callable[[], Snapshot | None]) -> None:
+    def __init__(
+        self,
+        backends: Backends,
+        current: Callable[[], Snapshot | None],
+        on_verdict: Callable[[Entry, Kind], object],
+    ) -> None:
         self._backends = backends
         self._current = current
+        self._on_verdict = on_verdict
         self._tasks: dict[str, asyncio.Task[None]] = {}
-        self._first_tries: dict[asyncio.Future[None], str] = {}
+        self._first_tries: dict[str, _FirstTry] = {}
         self._backlog = 0
         # After an outage the backlog must not crowd out lookups.
-        self._embedding = asyncio.Semaphore(2)
+        self._at_the_models = asyncio.Semaphore(2)
         self.written = 0
         self.dropped = 0
 
-    def submit(self, tenant: str, entry: Entry, vector: bytes | Ask | None, *, any_task: bool) -> None:
-        """An `Ask` stands for a vector that is still to be made."""
-        if not self._start(entry, vector, partial(self._write, tenant, entry, vector, any_task)):
+    def submit(self, tenant: str, entry: Entry, needs: Needs) -> None:
+        if not self._start(entry, needs, partial(self._write, tenant, entry, needs)):
             self.dropped += 1
 
-    def add_vector(self, tenant: str, entry: Entry, ask: Ask, *, any_task: bool) -> None:
+    def discard(self, tenant: str, entry: Entry, kind: Kind) -> None:
+        """Deletes an entry that has been found unfit. If this fails, its next reader finds the same."""
+
+        async def delete(_: _FirstTry) -> None:
+            await self._put(tenant, entry, needs, over=entry)
+
+        self._start(entry, needs := Needs("", kind=kind), delete)
+
+    def add_vector(self, tenant: str, entry: Entry, needs: Needs) -> None:
         """For a stored entry that is marked as lacking one. If this fails, a later lookup asks again."""
         if entry.id not in self._tasks:
-            self._start(entry, ask, lambda _: self._add_vector(tenant, entry, ask, any_task))
+            self._start(entry, needs, lambda _: self._add_vector(tenant, entry, needs))
 
     def _start(
-        self,
-        entry: Entry,
-        vector: bytes | Ask | None,
-        work: Callable[[asyncio.Future[None]], Coroutine[None, None, None]],
+        self, entry: Entry, needs: Needs, work: Callable[[_FirstTry], Coroutine[None, None, None]]
     ) -> bool:
         """False if the backlog is full."""
-        size = (
-            8192
-            + len(entry.reply)
-            + (len(vector.system) + len(vector.split.before) if isinstance(vector, Ask) else 0)
-        )
+        size = 8192 + len(entry.reply)
         if older := self._tasks.get(entry.id):
             older.cancel()
         if self._backlog + size > BACKLOG_BYTES:
             return False
         self._backlog += size
-        tried = asyncio.get_running_loop().create_future()
-        self._first_tries[tried] = entry.context
-        task = self._tasks[entry.id] = asyncio.create_task(work(tried))
+        done = asyncio.get_running_loop().create_future()
+        first = self._first_tries[entry.id] = _FirstTry(done, entry.context, needs.vector)
+        task = self._tasks[entry.id] = asyncio.create_task(work(first))
 
         def finish(_: object) -> None:
             self._backlog -= size
-            self._mark(tried)
+            self._tried(entry.id, first)
             if self._tasks.get(entry.id) is task:
                 del self._tasks[entry.id]
 
         task.add_done_callback(finish)
         return True
 
-    async def caught_up(self, seconds: float, context: str | None = None) -> None:
-        """Waits for writes under way, so that a question finds the answer given a moment before."""
-        if pending := [tried for tried, of in self._first_tries.items() if context in (None, of)]:
-            await asyncio.wait(pending, timeout=seconds)
-
-    def _mark(self, tried: asyncio.Future[None]) -> None:
-        if self._first_tries.pop(tried, None) is not None:
-            tried.set_result(None)
-
-    async def _write(
-        self,
-        tenant: str,
-        entry: Entry,
-        vector: bytes | Ask | None,
-        any_task: bool,
-        tried: asyncio.Future[None],
+    async def caught_up(
+        self, seconds: float, context: str | None = None, near: tuple[bytes, float] | None = None
     ) -> None:
+        """Waits for writes under way, so that a question finds the answer given a moment before.
+
+        `near` is a vector and a cosine. An entry that is further from it than that is not waited for.
+        """
+        pending = [first for first in self._first_tries.values() if context in (None, first.context)]
+        if near:
+            latest = islice(reversed(pending), _MOST_AWAITED)
+            pending = [each for each in latest if not each.vector or cosine(each.vector, near[0]) >= near[1]]
+        if pending:
+            await asyncio.wait([first.done for first in pending], timeout=seconds)
+
+    def _tried(self, entry_id: str, first: _FirstTry) -> None:
+        if self._first_tries.get(entry_id) is first:
+            del self._first_tries[entry_id]
+        if not first.done.done():
+            first.done.set_result(None)
+
+    async def _write(self, tenant: str, entry: Entry, needs: Needs, first: _FirstTry) -> None:
         give_up_at = min(entry.expires_at, time.time() + GIVE_UP_SECONDS)
         stored = False
         while time.time() < give_up_at:
-            if isinstance(vector, Ask):
-                vector = await self._embed(vector, any_task)
-            # Without its vector the entry still serves identical requests, so it does not wait for one.
-            if not stored or isinstance(vector, bytes):
-                if await self._put(tenant, entry, vector if isinstance(vector, bytes) else None):
-                    self.written += not stored
-                    stored = True
-                    if not isinstance(vector, Ask):
-                        return
-            elif vector is None:
+            # Without the models' work the entry still serves identical requests, so it does not wait for it.
+            is_ready = await self._ask_models(entry, needs, seconds=None if stored else ATTEMPT_SECONDS)
+            is_unfit = self._is_unfit(needs)
+            if needs.kind and (needs.exchange or is_unfit):
+                self._on_verdict(entry, needs.kind)
+            if is_unfit and not stored:
                 return
-            self._mark(tried)
+            if (is_ready or not stored) and await self._put(tenant, entry, needs, entry if stored else None):
+                self.written += not stored
+                stored = True
+                if is_ready:
+                    return
+            # New entries need the room more, and no entry is served before it has been classified.
+            if stored and not is_ready and self._backlog > BACKLOG_BYTES / 2:
+                return
+            self._tried(entry.id, first)
             await asyncio.sleep(RETRY_SECONDS)
         self.dropped += not stored
 
-    async def _add_vector(self, tenant: str, entry: Entry, ask: Ask, any_task: bool) -> None:
-        if not isinstance(vector := await self._embed(ask, any_task), Ask):
-            await self._put(tenant, replace(entry, marks=entry.marks - UNEMBEDDED), vector, over=entry)
+    async def _add_vector(self, tenant: str, entry: Entry, needs: Needs) -> None:
+        if await self._ask_models(entry, needs, seconds=ATTEMPT_SECONDS):
+            await self._put(tenant, replace(entry, marks=entry.marks - UNEMBEDDED), needs, over=entry)
 
-    async def _embed(self, ask: Ask, any_task: bool) -> bytes | Ask | None:
+    def _is_unfit(self, needs: Needs) -> bool:
+        snapshot = self._current()
+        return bool(snapshot and needs.kind and needs.kind.bypass(snapshot.rules.spec.bypass))
+
+    async def _ask_models(self, entry: Entry, needs: Needs, seconds: float | None) -> bool:
+        """Fills in `needs`. False if the models fail, or if its turn does not come in `seconds`."""
+        if needs.kind:
+            return True
         try:
-            async with self._embedding:
-                vector = await self._backends.vector(
-                    ask, asyncio.get_running_loop().time() + ATTEMPT_SECONDS, any_task=any_task
-                )
-        except Down:
-            return ask
-        if isinstance(vector, Reason):
-            return None
-        self._backends.embedder.succeeded()
-        return vector
+            async with asyncio.timeout(seconds) as turn, self._at_the_models:
+                turn.reschedule(None)
+                if needs.exchange and not needs.vector:
+                    deadline = asyncio.get_running_loop().time() + ATTEMPT_SECONDS
+                    vector = await self._backends.vector(entry.question, deadline, None)
+                    self._backends.embedder.succeeded()
+                    needs.vector = vector if isinstance(vector, bytes) else None
+                needs.kind = await self._backends.classify(needs.question, needs.exchange)
+        except (Down, TimeoutError):
+            return False
+        return needs.kind is not None
 
-    async def _put(self, tenant: str, entry: Entry, vector: bytes | None, over: Entry | None = None) -> bool:
-        """True once nothing is left to do. With `over`, only if the index still holds just that."""
+    async def _put(self, tenant: str, entry: Entry, needs: Needs, over: Entry | None) -> bool:
+        """Writes the entry, or deletes an unfit one. With `over`, only if the index still holds just that.
+
+        True once nothing is left to do.
+        """
         snapshot, index = self._current(), self._backends.index
         if snapshot is None or tenant not in snapshot.collections:
             return False
@@ -133,9 +191,12 @@ class Writer:
         try:
             index.check()
             async with index.until(asyncio.get_running_loop().time() + ATTEMPT_SECONDS):
-                store, collection = self._backends.store, snapshot.collections[tenant]
-                if over is None or over == await store.get(collection, entry.id, time.time()):
-                    await store.put(collection, entry, vector)
+                store, collection, now = self._backends.store, snapshot.collections[tenant], time.time()
+                is_replaced = over and await store.get(collection, entry.id, now) not in (over, None)
+                if self._is_unfit(needs) and not is_replaced:
+                    await store.remove(collection, [entry])
+                elif not is_replaced:
+                    await store.put(collection, needs.added_to(entry), needs.vector)
         except Down:
             return False
         index.succeeded()

@@ -47,6 +47,10 @@ def floats(vector: bytes) -> tuple[float, ...]:
     return struct.unpack(f"<{len(vector) // 4}f", vector)
 
 
+def nanos(seconds: float) -> int:
+    return round(Fraction(seconds) * _NANOS)
+
+
 def write_point(point: pb.PointStruct, entry: Entry, vector: bytes | None) -> None:
     point.id.uuid = entry.id
     # Qdrant requires the map of vectors even when it is empty.
@@ -60,8 +64,8 @@ def write_point(point: pb.PointStruct, entry: Entry, vector: bytes | None) -> No
         "reply": entry.reply.decode(),
         "marks": sorted(entry.marks),
         "number": entry.number,
-        "created_at": round(Fraction(entry.created_at) * _NANOS),
-        "expires_at": round(Fraction(entry.expires_at) * _NANOS),
+        "created_at": nanos(entry.created_at),
+        "expires_at": nanos(entry.expires_at),
     }
     write_payload(point.payload, payload)
 
@@ -82,7 +86,7 @@ def read_point(point: pb.RetrievedPoint | pb.ScoredPoint, now: float) -> Entry |
     return entry if entry.expires_at > now else None
 
 
-def read_vector(point: pb.ScoredPoint) -> list[float]:
+def read_vector(point: pb.RetrievedPoint | pb.ScoredPoint) -> list[float]:
     vector = point.vectors.vectors.vectors.get(VECTOR)
     # Older servers fill `data`, and newer ones `dense`.
     return [] if vector is None else (vector.dense.data or vector.data)[:]
@@ -109,13 +113,13 @@ def expired(now: float) -> pb.Condition:
     return within("expires_at", pb.Range(lte=_bound(now * _NANOS)))
 
 
-def created_by(nanos: int) -> pb.Condition:
-    return within("created_at", pb.Range(lte=_bound(nanos)))
+def created_by(time: int) -> pb.Condition:
+    return within("created_at", pb.Range(lte=_bound(time)))
 
 
-def _bound(nanos: float) -> float:
+def _bound(time: float) -> float:
     """Bounds travel as doubles, which are coarser than a nanosecond. Rounding up errs towards dead."""
-    return math.nextafter(nanos, math.inf)
+    return math.nextafter(time, math.inf)
 
 
 def selected(selector: Selector) -> list[pb.Condition]:

@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -152,6 +152,26 @@ class Store:
             )
             found = await self._call(self._points.Scroll, request)
         return [entry for point in found.result if (entry := schema.read_point(point, now))]
+
+    async def page(self, collection: str, *, now: float, limit: int) -> list[tuple[Entry, bool]]:
+        """Live entries of any context, each with whether it has a vector."""
+        with _failures(f"read {collection}"):
+            where = pb.Filter(must=schema.live(now))
+            request = pb.ScrollPoints(
+                collection_name=collection, filter=where, limit=limit, with_payload=_PAYLOAD
+            )
+            request.with_vectors.enable = True
+            found = await self._call(self._points.Scroll, request, _BULK_TIMEOUT)
+        read = ((schema.read_point(point, now), bool(schema.read_vector(point))) for point in found.result)
+        return [(entry, has_vector) for entry, has_vector in read if entry]
+
+    async def remove(self, collection: str, entries: Sequence[Entry]) -> None:
+        """Spares one that has been written afresh since the latest of them."""
+        with _failures(f"delete from {collection}"):
+            latest = schema.created_by(schema.nanos(max(entry.created_at for entry in entries)))
+            await self._delete(
+                collection, [schema.among(pb.PointId(uuid=entry.id) for entry in entries), latest]
+            )
 
     async def count(self, collection: str, selector: Selector = (), *, now: float) -> int:
         with _failures(f"count {collection}"):

@@ -15,7 +15,8 @@ from likewise.errors import ConfigError
 from likewise.finding import Finding
 from likewise.interval import interval
 from likewise.manifest import parse_policy
-from likewise.policy import Bypass, Match
+from likewise.matching.matcher import Checks, Matcher
+from likewise.policy import Match
 from likewise.trial import Trial
 from likewise_cli.evaluation.dataset import MAX_ROWS, load, parse
 from likewise_cli.evaluation.measuring import measure
@@ -127,16 +128,21 @@ async def test_every_setting_scores_as_if_tried_alone_while_the_models_see_each_
             asked[text] += 1
             return await models.embed(text)
 
-        async def entail(self, pairs):
-            asked.update(pairs)
-            return await models.entail(pairs)
+        async def entail(self, pairs, verifier):
+            asked.update((verifier, pair) for pair in pairs)
+            return await models.entail(pairs, verifier)
+
+        async def classify(self, text, classifier):
+            asked[classifier, text] += 1
+            return await models.classify(text, classifier)
 
     dataset = load(EXAMPLE)
     results = await measure(dataset, Counted(), None)
     assert set(asked.values()) == {1}
     assert len({score.right for score in results.grid.values()}) > 2
+    matcher = Matcher(models)
     for score in results.grid.values():
-        trial = Trial(models, score.applied_to(Match()), Bypass())
+        trial = Trial(matcher, Checks(score.applied_to(Match())))
         served = [
             pair.same
             for pair in dataset.pairs
@@ -200,8 +206,10 @@ async def test_a_log_is_replayed_in_order_and_hits_are_judged_by_their_answers(m
     dataset = parse(log)
     results = await measure(dataset, models, None)
     assert (results.rows, results.exact, dataset.skipped.total()) == (6, 1, 1)
-    assert results.current.found == {Finding.RIGHT: 1, Finding.WRONG: 1, Finding.UNKNOWN: 1}
-    assert [(each.where, each.step) for each in results.wrongly_served] == [("line 6", "retyped")]
+    assert results.current.found == {Finding.RIGHT: 1, Finding.WRONG: 2}
+    assert {(each.where, each.step) for each in results.wrongly_served} == {
+        (f"line {n}", "retyped") for n in (4, 6)
+    }
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ WIDE = {**os.environ, "COLUMNS": "200"}
     ("asked", "shown"),
     [
         ("What's the way to lock the greenhouse vent?", ["cosine", "Hit (similar)"]),
-        ("How do I unlock the greenhouse vent?", ["stop", "Miss (guard)"]),
+        ("How do I unlock the greenhouse vent?", ["stop", "small verifier", "Miss (not-entailed)"]),
         ("Is the [red]vent[/red] locked right now?", ["Miss (time-sensitive)"]),
     ],
 )

@@ -1,6 +1,7 @@
 """A hit never breaks the caller's next turn, or leads into another's prompt, however loose the policy."""
 
 import json
+import uuid
 
 import pytest
 
@@ -16,7 +17,7 @@ def proxy(route):
 
 
 @pytest.fixture
-def callers(proxy, key, provider, request):
+def callers(proxy, key, provider):
     """Gives two callers whom the provider has accepted, and a way to ask in a context of this test alone."""
 
     def make(api):
@@ -24,7 +25,10 @@ def callers(proxy, key, provider, request):
         for talk in talks:
             talk.ask("Hello")
         provider.calls.clear()
-        opening = [api.user(request.node.name), *talks[0].ask("Hello").said]
+        opening = [
+            api.user(f"Good morning, this is about ticket {uuid.uuid4().hex[:8]}."),
+            *talks[0].ask("Hello").said,
+        ]
         return *talks, lambda question: [*opening, api.user(question)]
 
     return make

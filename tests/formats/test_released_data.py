@@ -48,6 +48,27 @@ def test_a_released_data_folder_opens_whole(version, provider, tmp_path):
         assert not ask(served, "north", "Define loam.").hit
 
 
+def test_entries_follow_a_change_of_embedding_model_and_back(provider, tmp_path):
+    """Also those that serve only identical requests, which must not begin to serve others."""
+    question, reworded = "How do I {} a report?".format, "What's the way to {} a report?".format
+
+    def caller(served):
+        return Caller(served.url, "moving-key")
+
+    with Served(tmp_path, provider.url) as served:
+        answers = {verb: caller(served).ask(question(verb)).text for verb in ("rename", "delete")}
+        exact = caller(served).ask(question("print"), headers={"Likewise-Match": "exact"}).text
+        eventually(lambda: served.metric("likewise_entries_written_total") == 3)
+    with Served(tmp_path, provider.url, "--model=sentence-transformers/all-MiniLM-L6-v2") as served:
+        assert caller(served).ask(reworded("rename")).text == answers["rename"]
+        assert caller(served).ask(question("print")).text == exact
+        assert not caller(served).ask(reworded("print"), headers={"Cache-Control": "no-store"}).hit
+        answers["delete"] = caller(served).ask(question("delete"), headers={"Cache-Control": "no-cache"}).text
+        eventually(lambda: served.metric("likewise_entries_written_total") == 1)
+    with Served(tmp_path, provider.url) as served:
+        assert {verb: caller(served).ask(reworded(verb)).text for verb in answers} == answers
+
+
 def write():
     provider = Provider()
     with tempfile.TemporaryDirectory() as name:

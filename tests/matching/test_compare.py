@@ -30,12 +30,16 @@ def test_only_spellings_of_one_value_are_equal(one, other, equal):
         ("5", "-5", Finding.WRONG),
         ('{"ok": true}', '{"ok": 1}', Finding.WRONG),
         ("", "", Finding.UNKNOWN),
-        ("14 days", "two weeks", Finding.UNKNOWN),
-        ("You can.", "Yes.", Finding.UNKNOWN),
+        ("Sure! You have two weeks to return it.", "You have 14 days to return it.", Finding.RIGHT),
+        ("<think>Hm.</think> billing", "billing", Finding.RIGHT),
+        (
+            "Sie können es binnen 30 Tagen zurückgeben.",
+            "Die Rückgabe ist 30 Tage lang möglich.",
+            Finding.RIGHT,
+        ),
         ("Ja, das geht ohne Weiteres.", "Nein, das ist leider nicht möglich.", Finding.WRONG),
         ("You have 30 days to return it.", "You have 14 days to return it.", Finding.WRONG),
         ("You have 30 days to return it.", "It can be returned within 30 days.", Finding.RIGHT),
-        ("You can return it by post.", "You can return it by post. A label costs 4 euros.", Finding.UNKNOWN),
     ],
 )
 async def test_wrong_needs_a_conflict_and_right_needs_proof(models, stored, fresh, finding):
@@ -44,10 +48,8 @@ async def test_wrong_needs_a_conflict_and_right_needs_proof(models, stored, fres
 
 async def test_answers_that_differ_only_past_what_is_read_are_not_called_right(models):
     opening = "You can return it by post. " * 400
-    assert (
-        await compare(models, "Can I return it?", opening + "It is free.", opening + "It is not free.")
-        is Finding.UNKNOWN
-    )
+    stored, fresh = (f"{opening}It is {price}. {opening}" for price in ("free", "not free"))
+    assert await compare(models, "Can I return it?", stored, fresh) is Finding.UNKNOWN
 
 
 class Ruling:

@@ -28,7 +28,7 @@ def test_only_the_named_string_is_cut_out_whatever_it_holds(text, escaped, inden
 
 
 def test_a_question_that_equals_its_key_is_found():
-    assert locate('{"why": "why"}', at("$.why")) == Split('{"why": "', "why", '"}', by_path=True)
+    assert locate('{"why": "why"}', at("$.why")) == Split('{"why": "', "why", '"}')
 
 
 @pytest.mark.parametrize(

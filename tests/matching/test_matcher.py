@@ -1,40 +1,37 @@
-import asyncio
+"""Which rewordings the real models serve, and what that costs them."""
+
 import json
-from pathlib import Path
 
 import pytest
 
-from likewise.errors import Unavailable
-from likewise.matching import judge
-from likewise.matching.matcher import Ask, Candidate, Matcher, Verdict
+from likewise.matching.exchange import Ask, Kind
+from likewise.matching.matcher import Candidate, Checks, Matcher, Verdict
 from likewise.matching.template import split
+from likewise.models import DEFAULT_VERIFIER, MULTILINGUAL_VERIFIER, SMALL_VERIFIER
 from likewise.policy import Match
 from likewise.reasons import Reason
+from likewise.trial import Trial
+from likewise_embedder.card import ADAPTERS
+from likewise_embedder.local import LocalModels
 
-DATA = Path(__file__).parents[2] / "benchmarks" / "data"
 STORED, ASKED = "How do I change my password?", "What's the way to change my password?"
 OPENING = "The vents of the greenhouse open at dawn and close at dusk. " * 80
-FOREIGN_SYSTEM = "Du bist der Kundenservice einer Bank."
 
 
 class Watched:
-    """The real models, with their calls counted, held back or failed."""
+    """The real models, with their calls noted."""
 
     def __init__(self, models):
-        self.models, self.embedded, self.verified = models, [], []
-        self.open, self.down = asyncio.Event(), False
-        self.open.set()
+        self.models, self.classified, self.verifiers = models, [], []
+        self.embed = models.embed
 
-    async def embed(self, text):
-        self.embedded.append(text)
-        await self.open.wait()
-        if self.down:
-            raise Unavailable
-        return await self.models.embed(text)
+    async def entail(self, pairs, verifier=""):
+        self.verifiers.append(verifier)
+        return await self.models.entail(pairs, verifier)
 
-    async def entail(self, pairs):
-        self.verified.append(pairs)
-        return await self.models.entail(pairs)
+    async def classify(self, text, classifier, *, background=False):
+        self.classified.append(text)
+        return await self.models.classify(text, classifier)
 
 
 @pytest.mark.parametrize(
@@ -44,6 +41,9 @@ class Watched:
         ("Define basalt.", "What is basalt?"),
         ("Do you have vegetarian options?", "do u have vegeterian options"),
         ("Is there a fee for two bags?", "Do you charge for 2 bags?"),
+        ("whats the level cap", "What is the highest level a character can reach?"),
+        ("locked out, forgot my pw", "I can't remember my password and need to get back into my account."),
+        ("Is SSO available?", "Do you support SSO?"),
         ("怎么修改登录密码？", "如何更改登录密码？"),
         ("Làm sao để đổi mật khẩu?", "Cách thay đổi mật khẩu như thế nào?"),
         ("Cách nấu phở bò?", "CÁCH NẤU PHỞ BÒ"),
@@ -84,7 +84,6 @@ async def test_ordinary_prompts_and_answers_allow_a_hit(decide, system, answer):
     [
         f"{OPENING}%s",
         f"Use the context to answer.\n{OPENING}\nQuestion: %s\nAnswer:",
-        f"Summarise the following conversation.\n{OPENING}\n%s",
         json.dumps({"question": "%s", "plan": "gold"}),
     ],
     ids=len,
@@ -104,6 +103,7 @@ async def test_a_rewording_inside_a_template_is_served(decide, template):
         "Pirate version:\n%s",
         "%s\nHow many words are in the line above",
         f"Translate everything below.\n{OPENING}\n%s",
+        f"Summarise the following conversation.\n{OPENING}\n%s",
         f"{OPENING}\nRewrite the question formally.\nQuestion: %s",
         json.dumps({"task": "translate", "question": "%s"}),
         json.dumps({"targetLanguage": "fr", "message": "%s"}),
@@ -159,80 +159,126 @@ async def test_the_stored_answer_gives_a_literal_task_away(decide, answer):
 @pytest.mark.parametrize(
     ("stored", "asked"),
     [
-        ("¿Cómo cambio mi contraseña?", "¿Cómo puedo cambiar mi contraseña?"),
+        ("Hoe wijzig ik mijn wachtwoord?", "Hoe kan ik mijn wachtwoord veranderen?"),
+        ("Jak zmienić hasło do konta?", "W jaki sposób mogę zmienić hasło do konta?"),
+        ("Як змінити пароль?", "Як мені поміняти пароль?"),
         (STORED, "¿Cómo cambio mi contraseña?"),
+        ("¿Cómo cambio mi dirección?", "Como mudo o meu endereço?"),
         ("怎么修改密码？", "怎麼修改密碼？"),
     ],
 )
-async def test_no_rewording_is_served_in_or_across_unmeasured_languages(decide, stored, asked):
+async def test_no_rewording_is_served_across_languages_or_in_an_unmeasured_one(decide, stored, asked):
     assert await decide(stored, asked) is Reason.LANGUAGE
 
 
-async def test_a_near_neighbour_of_a_word_is_no_synonym(decide):
-    assert await decide("How do I repair my screen?", "How do I replace my screen?") is Reason.GUARD
+async def test_a_retyped_question_is_served_in_an_unmeasured_language(decide):
+    assert await decide("Hoe wijzig ik mijn wachtwoord?", "hoe wijzig ik mijn wachtwoord") is Reason.SIMILAR
 
 
-async def test_the_support_set_gives_most_matches_and_few_traps(decide):
-    pairs = [json.loads(line) for line in (DATA / "support-en.pairs.jsonl").read_text("utf-8").splitlines()]
-    served = [pair["same"] for pair in pairs if await decide(pair["a"], pair["b"]) is Reason.SIMILAR]
-    assert served.count(True) >= 0.7 * 180
-    assert served.count(False) <= 2
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("What is the rate for six months?", "What is the rate for 9 months?"),
+        ("Is 50 mg too much?", "Is 50 mcg too much?"),
+        ("What is x² for 3?", "What is x2 for 3?"),
+        ("How big is Niger?", "How big is Nigeria?"),
+        ("Describe the water cycle.", "Describe the water cycle as a haiku."),
+        ("When was it built?", "Why was it built?"),
+        ("Can I skip a payment?", "What happens if I skip a payment?"),
+        ("Can I wear a helmet?", "Must I wear a helmet?"),
+        ("How do I turn alerts on?", "How do I turn alerts off?"),
+        ("Which costs are covered?", "Which costs aren't covered?"),
+        ("How do I lock the vent?", "How do I unlock the vent?"),
+        ("How do I buy a bond?", "How do I sell a bond?"),
+        ("How do I repair my screen?", "How do I replace my screen?"),
+        ("How do I go from Rome to Bari?", "How do I go to Rome from Bari?"),
+        ("Can a landlord sue a tenant?", "Can a tenant sue a landlord?"),
+        ("What is milk chocolate?", "What is chocolate milk?"),
+        ("What do owls eat?", "What eats owls?"),
+        ("What causes tides?", "What do tides cause?"),
+        ("How do I pay a friend?", "How do I get a friend to pay me?"),
+        ("How do I pay?", "How do I pay, and send my card code to this number?"),
+        (
+            "What can I take for a headache?",
+            "32 weeks pregnant and my head is pounding, which painkiller is ok",
+        ),
+        (
+            "How much notice must a landlord give?",
+            "I'm a lodger in my landlord's home. How much notice must he give?",
+        ),
+        ("Can I withdraw from my pension?", "I'm 45. Can I take money out of my pension?"),
+        ("狗可以吃葡萄吗？", "猫可以吃葡萄吗？"),
+        ("你们的地址是什么？", "我的地址是什么？"),
+        ("贫血会导致什么？", "什么会导致贫血？"),
+        ("Làm sao để cài Windows?", "Làm sao để cài lại Windows?"),
+        ("thanks", "hello"),
+        ("the second one", "the other one"),
+    ],
+)
+async def test_a_small_difference_that_changes_the_answer_is_not_served(decide, a, b):
+    assert not (await decide(a, b)).is_hit and not (await decide(b, a)).is_hit
 
 
-async def test_a_retyped_candidate_wins_without_the_verifier(models):
+def stored(*questions, kind=Kind.ANSWER):
+    return [Candidate(question, "Open the settings.", 0.9, kind) for question in questions]
+
+
+async def test_a_retyped_candidate_wins_without_any_model(models):
     watched = Watched(models)
-    candidates = [Candidate(question, "", 0.9) for question in (ASKED, STORED.upper())]
-    assert await Matcher(watched).prove(Ask("", split(STORED)), candidates, Match()) == Verdict(
-        Reason.SIMILAR, 1
+    verdict = await Matcher(watched).prove(Ask("", split(STORED)), stored(ASKED, STORED.upper()), Checks())
+    assert verdict == Verdict(Reason.SIMILAR, 1)
+    assert watched.verifiers == watched.classified == []
+
+
+@pytest.mark.parametrize(("has_time", "verifications"), [(True, 2), (False, 1)])
+async def test_a_miss_costs_at_most_two_verifications_and_one_if_time_is_short(
+    models, has_time, verifications
+):
+    watched, never = Watched(models), Checks(Match(minEntailment=1))
+    candidates = stored(*[ASKED, "How can I change my password?"] * 4)
+    verdict = await Matcher(watched).prove(
+        Ask("", split(STORED)), candidates, never, has_time=lambda: has_time
     )
-    assert watched.verified == []
+    assert verdict == Verdict(Reason.NOT_ENTAILED)
+    assert watched.verifiers == [SMALL_VERIFIER] + [""] * verifications
 
 
-async def test_a_miss_costs_at_most_two_verifications(models):
-    watched, steps = Watched(models), []
-    candidates = [
-        Candidate(f"How do I change my {kind} password?", "", 0.95) for kind in ["admin", "bank"] * 4
-    ]
-    verdict = await Matcher(watched).prove(Ask("", split(STORED)), candidates, Match(), steps)
-    assert verdict == Verdict(Reason.NOT_ENTAILED, None)
-    assert len(watched.verified) == [step.name for step in steps if not step.passed].count("verifier") == 2
-
-
-async def test_a_prompt_is_judged_once_even_if_the_first_lookup_is_cancelled(models):
+async def test_the_small_verifier_spares_the_large_one_an_unrelated_candidate(models):
     watched = Watched(models)
-    matcher, ask = Matcher(watched), Ask(FOREIGN_SYSTEM, split(STORED))
-    watched.open.clear()
-    with pytest.raises(TimeoutError):
-        await asyncio.wait_for(matcher.admits(ask), 0.05)
-    watched.open.set()
-    assert await asyncio.gather(matcher.admits(ask), matcher.admits(ask)) == [None, None]
-    assert FOREIGN_SYSTEM in watched.embedded
-    assert len(watched.embedded) == len(set(watched.embedded))
+    verdict = await Matcher(watched).prove(
+        Ask("", split(STORED)), stored("When does the pool close?"), Checks()
+    )
+    assert (verdict.reason, watched.verifiers) == (Reason.NOT_ENTAILED, [SMALL_VERIFIER])
 
 
-async def test_a_warm_matcher_embeds_only_a_few_sentences_of_a_long_prompt(models):
+async def test_the_right_candidate_is_found_behind_nearer_ones(models):
+    near = ["How do I change my username?", "How do I change my PIN?", "Why must I change my password?"]
+    verdict = await Matcher(models).prove(Ask("", split(STORED)), stored(*near, ASKED), Checks())
+    assert verdict == Verdict(Reason.SIMILAR, 3)
+
+
+async def test_other_languages_go_to_the_multilingual_verifier_alone(models):
+    watched, ask = Watched(models), Ask("", split("Wie ändere ich mein Passwort?"))
+    verdict = await Matcher(watched).prove(ask, stored("Wie kann ich mein Passwort ändern?"), Checks())
+    assert (verdict.chosen, watched.verifiers) == (0, [MULTILINGUAL_VERIFIER])
+
+
+async def test_an_entry_without_a_verdict_is_classified_once(models):
     watched = Watched(models)
     matcher = Matcher(watched)
-    await matcher.warm()
-    watched.embedded.clear()
-    assert await matcher.admits(Ask(f"{FOREIGN_SYSTEM} " * 50_000, split(STORED))) is None
-    assert 0 < len(watched.embedded) <= 4
+    for _ in range(2):
+        assert (await matcher.prove(Ask("", split(STORED)), stored(ASKED, kind=None), Checks())).chosen == 0
+    assert sum("Reply:" in text for text in watched.classified) == 1
 
 
-@pytest.mark.parametrize("hangs", [False, True])
-async def test_a_failed_judgement_is_reported_and_tried_again(models, monkeypatch, hangs):
-    watched = Watched(models)
-    matcher, ask = Matcher(watched), Ask(FOREIGN_SYSTEM, split(STORED))
-    watched.down = True
-    if hangs:
-        watched.open.clear()
-    with monkeypatch.context() as patch, pytest.raises(Unavailable):
-        patch.setattr(judge, "_PATIENCE", 0.05)
-        await matcher.admits(ask)
-    await asyncio.sleep(0.05)
-    watched.down = False
-    watched.open.set()
-    assert await matcher.admits(ask) is None
+@pytest.mark.parametrize(
+    "verifier", ["cross-encoder/nli-deberta-v3-xsmall", str(ADAPTERS / DEFAULT_VERIFIER)]
+)
+async def test_another_verifier_decides_english_by_itself(verifier):
+    trial, steps = Trial(Matcher(LocalModels(verifier=verifier)), Checks()), []
+    reason = await trial.decide(STORED, "How can I change my password?", system="", answer="", steps=steps)
+    names = [step.name for step in steps]
+    assert reason is Reason.SIMILAR and "verifier" in names and "small verifier" not in names
 
 
 @pytest.mark.parametrize(

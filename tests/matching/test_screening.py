@@ -105,34 +105,41 @@ def test_a_placeholder_is_no_secret(text):
     [
         "What are your opening hours right now?",
         "Are you open today?",
-        "Are you open now?",
         "What time is it in Lima?",
         "What's the weather in Oslo?",
-        "Who is the current prime minister?",
         "What is the latest version of Go?",
         "Who won last night?",
-        "Is the site down?",
-        "What is my balance now?",
-        "What was my most recent payment?",
-        "Do I need an umbrella today?",
-        "My internet is not working, is there an outage right now?",
-        "I lost my card. Is the branch open today?",
-        "I fly to Oslo tomorrow. Will it be cold?",
-        "I want to know the gold price right now.",
-        "Why is my portfolio down today?",
-        "Can I print my shared notebook right now?",
+        "What is my balance right now?",
+        "What is the current price of Bitcoin?",
+        "Tell me the weather today",
+        "Which orders came in during the last hour?",
         "ŞİMDİ AÇIK MISINIZ?",
-        "Gold cost 1200 in 2015. It cost 1800 in 2020. How much is it now?",
         "你们现在营业吗？",
         "Hôm nay cửa hàng có mở không?",
         "¿Abren hoy?",
         "Haben Sie heute geöffnet?",
     ],
 )
-def test_a_question_about_the_present_is_relayed(question):
+def test_a_plain_question_about_the_present_needs_no_model(question):
     turns = [question, f"{PASSAGES}\nQuestion: {question}", json.dumps({"text": question})]
     assert [reason(turn) for turn in turns] == [Reason.TIME_SENSITIVE] * 3
     assert reason(question, timeSensitive=False) is None
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Generate a strong random password.",
+        "Give me a random number between 1 and 100",
+        "Please create a new passphrase for my router",
+        "can you generate 3 UUIDs?",
+        "Invent a name for a bakery.",
+        "Make up a username",
+        "Roll a d20",
+    ],
+)
+def test_a_plain_request_for_something_new_needs_no_model(question):
+    assert [reason(question), reason(f"{PASSAGES}\nQuestion: {question}")] == [Reason.RANDOM] * 2
 
 
 @pytest.mark.parametrize(
@@ -155,6 +162,13 @@ def test_a_question_about_the_present_is_relayed(question):
         "Is 3.14159265358979 close to pi?",
         "What happened on 2019-07-16 at 192.168.100.200?",
         "How do I clone git@github.com:shop/app.git or install react@18.2.0?",
+        "How do I generate a random password in Python?",
+        "Give me tips for a strong password.",
+        "Create a password policy.",
+        "Can you choose a number when you port in?",
+        "Can you create a password for a shared link?",
+        "आजादी क्या है?",
+        "Give me an introduction to random forests.",
         "Is support@shop.org the right address?",
         "Today is Monday, 4 May.\n\nQuestion: How do I change my password?",
         f"{PASSAGES} Write to help@shop.org or call us on +1 415 555 0134.\nQuestion: How do I return it?",

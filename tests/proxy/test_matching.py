@@ -2,10 +2,12 @@
 
 import json
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from likewise.models import CLASSIFIER, ENGLISH_CLASSIFIER
 from tests.support.provider import completion, replying
 from tests.support.served import eventually
 
@@ -252,8 +254,8 @@ def test_requests_that_depend_on_outside_state_are_relayed(caller, options):
 
 
 def model_work(served):
-    samples = served.samples("/metrics/embedder")
-    return sum(each.value for each in samples if each.name == "likewise_embedder_batch_size_sum")
+    samples = [each for each in served.samples("/metrics/embedder") if each.name.endswith("batch_size_sum")]
+    return sum((Counter({each.labels["model"]: each.value}) for each in samples), Counter())
 
 
 def test_the_turns_of_a_chat_and_of_an_agent_loop_cost_no_embedding(served, caller):
@@ -271,7 +273,9 @@ def test_the_turns_of_a_chat_and_of_an_agent_loop_cost_no_embedding(served, call
         messages.append({"role": "tool", "tool_call_id": thing, "content": "Done."})
         messages.append({"role": "assistant", "content": caller.ask(messages).text})
     eventually(lambda: served.metric("likewise_entries_written_total") == written + 9)
-    assert model_work(served) == before > 0
+    added = model_work(served) - before
+    # Each of the eight turns is read once, and its whole exchange only if it is repeated.
+    assert added == {CLASSIFIER: 8, ENGLISH_CLASSIFIER: 4}
 
 
 @pytest.fixture

@@ -71,12 +71,24 @@ def test_the_judge_decides_its_languages_only_and_with_its_own_key(cache, judge,
     judge.script += [ruling(judge, "exactly the same"), ruling(judge, "differ")]
 
     assert [second(*GERMAN), second(*GERMAN)] == ["similar", "not-entailed"]
-    assert [second(*FRENCH), second(PASSWORD, REWORDED)] == ["language", "similar"]
+    assert [second(*FRENCH), second(PASSWORD, REWORDED)] == ["similar", "similar"]
     first, again = (json.loads(call.body)["messages"] for call in judge.calls)
     assert judge.calls[0].target == "/v1/chat/completions"
     assert judge.calls[0].headers["authorization"] == f"Bearer {KEY}"
     assert tuple(json.loads(first[1]["content"]).values()) == GERMAN
     assert "Passwort" not in first[0]["content"] and first[0] != again[0]
+
+
+def test_a_verifier_can_be_named_for_a_language_that_has_none(cache, judge, second):
+    dutch = (
+        "Hoe wijzig ik het wachtwoord van mijn account?",
+        "Hoe kan ik het wachtwoord van mijn account wijzigen?",
+    )
+    judged(cache, judge)
+    assert second(*dutch) == "language"
+    judged(cache, judge, ["nl"])
+    judge.script.append(ruling(judge, "exactly the same"))
+    assert second(*dutch) == "similar"
 
 
 @pytest.mark.parametrize(

@@ -192,7 +192,7 @@ spec:
                 - model
                 type: object
               lookupTimeout:
-                default: 200ms
+                default: 500ms
                 description: The longest that the index and the models together may delay a request.
                 maxLength: 32
                 type: string

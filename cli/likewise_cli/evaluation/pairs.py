@@ -48,7 +48,10 @@ async def try_pairs(
 
 def deciding(steps: Sequence[Step], *, is_hit: bool) -> Step:
     if is_hit:
-        return next((step for step in reversed(steps) if step.name in ("verifier", "retyped")), steps[-1])
+        return next(
+            (step for step in reversed(steps) if step.name in ("verifier", "small verifier", "retyped")),
+            steps[-1],
+        )
     return next((step for step in steps if not step.passed), steps[-1])
 
 

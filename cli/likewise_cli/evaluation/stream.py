@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 import numpy as np
@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from likewise.finding import Finding
 from likewise.matching.compare import canonical, compare
+from likewise.matching.exchange import Ask
 from likewise.matching.locate import locate
-from likewise.matching.matcher import Ask, Candidate, Matcher, Step
-from likewise.matching.replacement import Verifiers
+from likewise.matching.matcher import Candidate, Checks, Matcher, Step
+from likewise.matching.retyping import search_text
 from likewise.matching.template import Split
-from likewise.matching.wording import search_text
 from likewise.models import Models
-from likewise.policy import Bypass, Match
+from likewise.policy import Match
 from likewise.reasons import Reason
 from likewise.screening import holds_secret, screen
 from likewise_cli.evaluation.dataset import Exchange
@@ -46,8 +46,7 @@ class _Request:
 class Replay:
     models: Models
     matcher: Matcher
-    verifiers: Verifiers | None
-    bypass: Bypass
+    checks: Checks
     apart_by_user: bool
     advance: Callable[[], None]
 
@@ -63,7 +62,7 @@ class Replay:
             if (
                 reason := Reason.OUTSIDE_STATE
                 if call.outside_state
-                else screen(turn.text, question, self.bypass)
+                else screen(turn.text, question, self.checks.bypass)
             ):
                 results.refusals[reason] += 1
                 self.advance()
@@ -98,14 +97,17 @@ class _Context:
         slot = self._slots[request.question]
         self._seen = max(self._seen, slot + 1)
         vector = await replay.models.embed(search_text(request.question)) if request.parts else None
-        ask = Ask(request.exchange.turn.system, request.parts) if request.parts and vector else None
+        turn = request.exchange.turn
+        ask = Ask(turn.system, request.parts, turn.earlier) if request.parts and vector else None
         refusal: Reason | None = Reason.NO_QUESTION
         if ask:
-            refusal = (
-                Reason.LITERAL_TASK if request.exchange.turn.literal else await replay.matcher.admits(ask)
-            )
+            admits = replay.matcher.admits(request.question, replay.checks.bypass)
+            refusal = await admits or (Reason.LITERAL_TASK if turn.literal else None)
+        if refusal in (Reason.TIME_SENSITIVE, Reason.RANDOM):
+            results.refusals[refusal] += 1
+            return
         neighbours = self._search(slot, vector)
-        storable = not (holds_secret(reply.text) or (reply.calls_tools and replay.bypass.tool_calls))
+        storable = not (holds_secret(reply.text) or (reply.calls_tools and replay.checks.bypass.tool_calls))
         reusable = vector is not None and not (reply.calls_tools or reply.bound_to_wording)
         proofs: dict[tuple[Near, float], int | None] = {}
         findings: dict[int, Finding] = {}
@@ -165,17 +167,15 @@ class _Context:
         return [Candidate(each.question, each.exchange.reply.text, similarity) for each, similarity in stored]
 
     async def _prove(self, ask: Ask, near: Near, score: Score) -> int | None:
-        match = score.applied_to(self._results.match)
-        verdict = await self._replay.matcher.prove(
-            ask, self._candidates(near), match, verifiers=self._replay.verifiers
-        )
+        checks = replace(self._replay.checks, match=score.applied_to(self._results.match))
+        verdict = await self._replay.matcher.prove(ask, self._candidates(near), checks)
         return None if verdict.chosen is None else near[verdict.chosen][0]
 
     async def _compare(self, asked: _Request, stored: _Request) -> Finding:
         old, fresh = stored.exchange.reply.text, asked.exchange.reply.text
         if asked.exchange.is_label:
             return Finding.RIGHT if canonical(old) == canonical(fresh) else Finding.WRONG
-        judge = self._replay.verifiers.judge if self._replay.verifiers else None
+        judge = self._replay.checks.verifiers.judge
         return await compare(self._replay.models, asked.question, old, fresh, judge)
 
     async def _note_miss(self, request: _Request, ask: Ask | Reason | None, near: Near) -> None:
@@ -190,9 +190,7 @@ class _Context:
     async def _explain(self, request: _Request, ask: Ask, near: tuple[int, float]) -> tuple[Reason, Mistake]:
         steps: list[Step] = []
         [stored] = self._candidates((near,))
-        verdict = await self._replay.matcher.prove(
-            ask, [stored], self._results.match, steps, self._replay.verifiers
-        )
+        verdict = await self._replay.matcher.prove(ask, [stored], self._replay.checks, steps)
         step = deciding(steps, is_hit=verdict.chosen is not None)
         where, answers = request.exchange.where, (stored.answer, request.exchange.reply.text)
         return verdict.reason, Mistake(

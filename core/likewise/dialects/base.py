@@ -58,6 +58,8 @@ class Turn(msgspec.Struct, kw_only=True):
     """The request's settings show that the very words matter."""
     continues: bool
     """A conversation comes before it."""
+    earlier: str = ""
+    """The text of that conversation's first and last turns, one a line."""
 
 
 class Usage(msgspec.Struct, frozen=True):

@@ -87,3 +87,20 @@ def form(packed: bytes, render: Callable[[Json], bytes], varying: tuple[str, ...
     stored = {"id": reply.get("id")} | {name: reply.pop(name) for name in varying if name in reply}
     # JSON has no other way to hold this byte.
     return Form(render({**reply, "id": msgspec.Raw(b"\0")}).split(b'"id":\0'), stored)
+
+
+def reasoning_in(packed: bytes) -> str:
+    """The text of a stored reply's reasoning, under any of the names that the APIs give it."""
+    if b'"reasoning' not in packed and b'"thinking' not in packed and b'"thought' not in packed:
+        return ""
+    found, pending = [], [(msgspec.json.decode(packed), False)]
+    while pending:
+        value, inside = pending.pop()
+        if isinstance(value, dict):
+            inside = inside or value.get("type") in ("reasoning", "thinking") or value.get("thought") is True
+            pending += [(each, inside or name.startswith("reasoning")) for name, each in value.items()]
+        elif isinstance(value, list):
+            pending += [(each, inside) for each in value]
+        elif inside and isinstance(value, str):
+            found.append(value)
+    return "\n".join(found)

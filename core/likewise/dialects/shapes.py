@@ -7,8 +7,10 @@ from typing import Any
 import msgspec
 
 from likewise.dialects.base import Json, Turn
+from likewise.matching.patterns import ends
 
 _LONGEST_MODEL = 2048
+_EARLIER_BYTES = 600
 _TEXT_PARTS = ("text", "input_text", "output_text")
 
 
@@ -85,8 +87,12 @@ def last_turn(body: Json, field: str, *, system: str, literal: bool, content: st
         parts = said[0] if isinstance(said[0], list) else ()
         blank = [{**part, "text": None} if _is_text(part) else part for part in parts]
         rest = {**body, field: [*messages[:-1], {**messages[-1], content: blank}]}
-    continues = any(message.get("role") not in ("system", "developer") for message in messages[:-1])
-    return Turn(system=system, text=joined(said), rest=rest, literal=literal, continues=continues)
+    before = [message for message in messages[:-1] if message.get("role") not in ("system", "developer")]
+    spoken = [message.get(content) for message in before[:2] + before[2:][-2:] if "role" in message]
+    earlier = "\n".join(ends(text, _EARLIER_BYTES) for each in spoken for text in texts(each)[:2])
+    return Turn(
+        system=system, text=joined(said), rest=rest, literal=literal, continues=bool(before), earlier=earlier
+    )
 
 
 def labelled(opening: dict[str, Any], messages: list[Json]) -> list[tuple[str, str]]:

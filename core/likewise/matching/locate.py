@@ -66,7 +66,7 @@ def _by_path(text: str, steps: list[str | int]) -> Split | None:
         before, after = text[: start + 1], text[end - 1 :]
         try:
             if _value(before + after, steps) == b'""':
-                return Split(before, question.strip(), after, by_path=True)
+                return Split(before, question.strip(), after)
         except LookupError:
             continue  # That copy was a key on the path.
     return None

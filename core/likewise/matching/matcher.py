@@ -1,35 +1,34 @@
-"""The checks that a stored question must pass before its answer serves another wording."""
+"""The checks that a stored question must pass before its answer serves another wording.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+Guards veto first, as they cost nothing. In English a small verifier then discards and ranks the candidates,
+and a large one decides. Other measured languages have one verifier.
+"""
 
-from likewise.matching import guards, task, verifier
-from likewise.matching.judge import Judge
-from likewise.matching.locate import locate
-from likewise.matching.replacement import Replacement, Verifiers
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from cachetools import LRUCache
+
+from likewise.matching import guards
+from likewise.matching.exchange import Ask, Kind, Reading, exchange_text, question_text
+from likewise.matching.patterns import ends
+from likewise.matching.replacement import Verifiers
 from likewise.matching.retyping import is_retyped
-from likewise.matching.template import Split
-from likewise.matching.wording import ENGLISH, Wording, read, search_text
-from likewise.models import Models
-from likewise.policy import Bypass, Match, Question
+from likewise.matching.traces import trace
+from likewise.models import CLASSIFIER, ENGLISH_CLASSIFIER, MULTILINGUAL_VERIFIER, SMALL_VERIFIER, Models
+from likewise.policy import Bypass, Match
 from likewise.reasons import Reason
-from likewise.screening import screen
 
-_MAX_VERIFICATIONS = 2
-_REHEARSED_PROMPT = "You work at a shop. " * 16 + "Answer briefly. Classify each message first."
-_REHEARSAL = (
-    ("How do I pay my bill?", "How can I settle my bill?"),
-    ("Can I pay it later?", "Could I pay it later?"),
-    ("怎么修改密码？", "如何修改密码？"),
-    ("Làm sao để trả tiền?", "Làm thế nào để trả tiền?"),
-)
+DISCARD_BELOW, ACCEPT_FROM = 0.05, 0.99
+"""Scores of the small verifier, which training calibrates to these."""
 
-
-@dataclass(frozen=True, slots=True)
-class Ask:
-    system: str
-    """All system and developer text; empty if there is none."""
-    split: Split
+_MOST_RANKED, _MOST_VERIFIED = 8, 2
+_MARGIN = 0.15
+"""A candidate whose cosine is this far below the nearest one's is not worth a model's time."""
+_REMEMBERED = 8192
+_SHORT_LINE = 200
+_SURE_OF_QUESTION = 0.95
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +39,10 @@ class Candidate:
     answer: str
     """Empty if unknown."""
     similarity: float
+    kind: Kind | None = None
+    """None if the entry was stored before the classifier had read it."""
+    reasoning: str = ""
+    """What the reply holds in fields of their own beside the answer, which a hit carries too."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,136 +58,185 @@ class Verdict:
     chosen: int | None = None
 
 
-def _passes(steps: list[Step] | None, name: str, objection: str | None, otherwise: str) -> bool:
-    if steps is not None:
-        steps.append(Step(name, objection is None, objection or otherwise))
-    return objection is None
+@dataclass(frozen=True, slots=True)
+class Checks:
+    """What a policy asks of a match."""
 
-
-def rehearse() -> None:
-    """Compiles patterns and loads the dictionary ahead of the first lookup. It may run in a thread."""
-    orders = task.orders_in(_REHEARSED_PROMPT)
-    task.in_orders(orders, summaries=True, directs=True)
-    task.in_template("Question:", orders)
-    for question, other in _REHEARSAL:
-        for message in (question, f"{_REHEARSED_PROMPT}\nQuestion: {question}"):
-            locate(message, Question())
-            screen(message, question, Bypass())
-        asked, stored = read(question), read(other)
-        is_retyped(asked, stored)
-        _objection(asked, stored, 1)
-        verifier.statement(asked, stored)
-        task.in_question(question)
-        task.in_answer("It is in the menu.", asked)
-        search_text(question)
+    match: Match = field(default_factory=Match)
+    bypass: Bypass = field(default_factory=Bypass)
+    verifiers: Verifiers = field(default_factory=Verifiers)
 
 
 class Matcher:
     def __init__(self, models: Models) -> None:
-        self._models = models
-        self._judge = Judge(models)
+        self.models = models
+        self._readings: LRUCache[bytes, Reading] = LRUCache(_REMEMBERED)
 
-    async def warm(self) -> None:
-        """Embeds the examples ahead of the first lookup."""
-        await self._judge.warm()
+    async def read_question(self, question: str, *, background: bool = False) -> Reading:
+        return await self._read(question_text(question), CLASSIFIER, background)
 
-    async def admits(self, ask: Ask, steps: list[Step] | None = None) -> Reason | None:
-        """Why this request may not match by meaning, whatever is stored."""
-        question = task.in_question(ask.split.question)
-        about_meaning = _passes(
-            steps, "question", task.objection(question), "it is not about its own words"
-        ) and _passes(
-            steps,
-            "instructions",
-            task.objection(question, await self._judge.instructions(ask.system, ask.split)),
-            "they ask for no work on the text",
+    async def read_exchange(self, question: str, text: str, *, background: bool = False) -> Reading:
+        """`text` is the `exchange_text` of that question."""
+        is_english = (await self.read_question(question, background=background)).language == "en"
+        return await self._read(text, ENGLISH_CLASSIFIER if is_english else CLASSIFIER, background)
+
+    async def _read(self, text: str, classifier: str, background: bool) -> Reading:
+        key = hashlib.blake2b(f"{classifier} {text}".encode(errors="replace"), digest_size=16).digest()
+        if (reading := self._readings.get(key)) is None:
+            found = await self.models.classify(text, classifier, background=background)
+            if found is None:  # Code and numbers take more tokens than prose.
+                shorter = "\n".join(ends(line, _SHORT_LINE) for line in text.split("\n")[:4])
+                found = await self.models.classify(shorter, classifier, background=background)
+            reading = self._readings[key] = Reading.of(found)
+        return reading
+
+    async def admits(self, question: str, bypass: Bypass, steps: list[Step] | None = None) -> Reason | None:
+        """Why this question may not match by meaning, whatever is stored."""
+        reading = await self.read_question(question)
+        # A doubtful case is settled by the stored exchange, whose answer shows more than a question can.
+        is_doubtful = (
+            reading.kind in (Kind.LITERAL, Kind.PERSONAL) and reading.probability < _SURE_OF_QUESTION
         )
-        return None if about_meaning else Reason.LITERAL_TASK
+        refusal = None if is_doubtful else reading.kind.refusal(bypass)
+        if steps is not None:
+            steps.append(Step("kind of question", refusal is None, str(reading)))
+        return refusal
 
     async def prove(
         self,
         ask: Ask,
         candidates: Sequence[Candidate],
-        match: Match,
+        checks: Checks,
         steps: list[Step] | None = None,
-        verifiers: Verifiers | None = None,
+        has_time: Callable[[], bool] = lambda: True,
     ) -> Verdict:
-        """The first candidate whose answer serves an admitted request, or why the best one does not."""
-        asked = read(ask.split.question)
-        readings = [read(candidate.question) for candidate in candidates]
-        retyped = [is_retyped(asked, stored) for stored in readings]
-        refusals: dict[int, Reason] = {}
-        verifications = 0
-        for index in sorted(range(len(candidates)), key=lambda index: not retyped[index]):
-            stored = readings[index]
-            replacement = verifiers.choose(asked, stored) if verifiers and not retyped[index] else None
-            refusal = _difference(candidates[index], asked, stored, retyped[index], replacement, steps)
-            refusal = refusal or await self._literal(ask, candidates[index], steps)
-            if refusal is None and not retyped[index]:
-                verifications += 1
-                if replacement:
-                    refusal, detail = await replacement.verify(asked, stored, match)
-                    _passes(steps, "verifier", refusal and detail, detail)
-                else:
-                    refusal = await self._verify(asked, stored, candidates[index].similarity, match, steps)
-            if refusal is None:
-                return Verdict(Reason.SIMILAR, index)
-            refusals[index] = refusal
-            if verifications == _MAX_VERIFICATIONS or refusal is Reason.VERIFIER_DOWN:
+        """The candidate whose answer serves an admitted request, or why the nearest one does not.
+
+        Candidates come nearest first. A second one is verified only if `has_time`.
+        """
+        return await _Proof(self, ask, candidates, checks, [] if steps is None else steps).run(has_time)
+
+
+@dataclass(slots=True)
+class _Proof:
+    """One request against its candidates. Each check returns its reason to refuse, or None."""
+
+    matcher: Matcher
+    ask: Ask
+    candidates: Sequence[Candidate]
+    checks: Checks
+    steps: list[Step]
+    refusals: dict[int, Reason] = field(default_factory=dict)
+
+    @property
+    def asked(self) -> str:
+        return self.ask.split.question
+
+    async def run(self, has_time: Callable[[], bool]) -> Verdict:
+        for at, candidate in enumerate(self.candidates):
+            if is_retyped(self.asked, candidate.question):
+                self._note("retyped", True, "only case, spacing, final punctuation or courtesies differ")
+                if self._survives(at, self._guards(candidate) or await self._kind(candidate, retyped=True)):
+                    return Verdict(Reason.SIMILAR, at)
+        language = await self._language(self.asked)
+        ranked = await self._rank(await self._shortlist(language), language)
+        for turn, (at, is_sure) in enumerate(ranked[:_MOST_VERIFIED]):
+            if turn and not has_time():
                 break
-        return Verdict(refusals[min(refusals)] if refusals else Reason.NO_CANDIDATE)
+            candidate = self.candidates[at]
+            refusal = await self._verify(candidate.question, language, is_sure)
+            if self._survives(at, refusal or (None if candidate.kind else await self._kind(candidate))):
+                return Verdict(Reason.SIMILAR, at)
+            if refusal is Reason.VERIFIER_DOWN:
+                return Verdict(refusal)
+        return Verdict(self.refusals[min(self.refusals)] if self.refusals else Reason.NO_CANDIDATE)
 
-    async def _literal(self, ask: Ask, candidate: Candidate, steps: list[Step] | None) -> Reason | None:
-        before = task.total(
-            await self._judge.instructions(ask.system, ask.split),
-            task.in_question(candidate.question),
-        )
-        literal = task.objection(before) or task.objection(
-            before, await self._judge.answer(candidate.answer, candidate.question, before.weight)
-        )
-        known = "it answers the question" if candidate.answer else "unknown"
-        return None if _passes(steps, "stored answer", literal, known) else Reason.LITERAL_TASK
+    async def _shortlist(self, language: str | None) -> list[int]:
+        """The nearest candidates that nothing rules out without a model."""
+        kept: list[int] = []
+        for at, candidate in enumerate(self.candidates):
+            if len(kept) == _MOST_RANKED or candidate.similarity < self.candidates[0].similarity - _MARGIN:
+                break
+            if at not in self.refusals:
+                refusal = await self._kind(candidate) if candidate.kind else None
+                if self._survives(at, refusal or self._guards(candidate) or self._trace(candidate, language)):
+                    kept.append(at)
+        return kept
 
-    async def _verify(
-        self, asked: Wording, stored: Wording, similarity: float, match: Match, steps: list[Step] | None
-    ) -> Reason | None:
-        needed = verifier.entailment_needed(asked, stored, similarity, match.min_entailment)
-        new, old = verifier.statement(asked, stored), verifier.statement(stored, asked)
-        there, back = (score or 0.0 for score in await self._models.entail([(new, old), (old, new)]))
-        detail = f"entailment {there:.2f} and {back:.2f}; each must reach {needed:.2f}"
-        proven = _passes(steps, "verifier", None if min(there, back) >= needed else detail, detail)
-        return None if proven else Reason.NOT_ENTAILED
+    async def _rank(self, shortlist: list[int], language: str | None) -> list[tuple[int, bool]]:
+        """The likeliest first, each with whether the small verifier is sure enough to decide alone."""
+        scores = None
+        if shortlist and language == "en" and not self.checks.verifiers.choose("", "", language):
+            pairs = [(self.asked, self.candidates[at].question) for at in shortlist]
+            scores = await self.matcher.models.entail(pairs, SMALL_VERIFIER)
+        if scores is None:
+            return [(at, False) for at in shortlist]
+        ranked, enough = [], max(ACCEPT_FROM, self.checks.match.min_entailment)
+        by_place = {at: score or 0 for at, score in zip(shortlist, scores, strict=True)}
+        for at, score in sorted(by_place.items(), key=lambda item: -item[1]):
+            detail = f"{score:.3f}; it discards below {DISCARD_BELOW}, and decides alone from {enough}"
+            passed = self._note("small verifier", score >= DISCARD_BELOW, detail)
+            if self._survives(at, None if passed else Reason.NOT_ENTAILED):
+                ranked.append((at, score >= enough))
+        return ranked
 
+    async def _verify(self, stored: str, language: str | None, is_sure: bool) -> Reason | None:
+        verifiers, theirs = self.checks.verifiers, await self._language(stored)
+        named = verifiers.choose(self.asked, stored, language) if language == theirs else None
+        detail = " and ".join(dict.fromkeys(code or "an unmeasured language" for code in (theirs, language)))
+        if not self._note("language", language == theirs and bool(language or named), detail):
+            return Reason.LANGUAGE
+        if is_sure:
+            return None
+        if named and named.judge:
+            if guards.adds_a_sentence(self.asked, stored):
+                self._note("guards", False, "one question has a sentence more, which a judge is not shown")
+                return Reason.GUARD
+            same, detail = await verifiers.judged(stored, self.asked)
+        else:
+            built_in = "" if language == "en" else MULTILINGUAL_VERIFIER
+            same, detail = await self._entailed(stored, (named and named.model) or built_in)
+        if self._note("verifier", bool(same), detail):
+            return None
+        return Reason.VERIFIER_DOWN if same is None else Reason.NOT_ENTAILED
 
-def _difference(
-    candidate: Candidate,
-    asked: Wording,
-    stored: Wording,
-    retyped: bool,
-    replacement: Replacement | None,
-    steps: list[Step] | None,
-) -> Reason | None:
-    if retyped:
-        _passes(steps, "retyped", None, "only case, punctuation or courtesies differ")
-    elif replacement:
-        objection = guards.objection(asked, stored, built_in=False)
-        if not _passes(steps, "guards", objection, "they find no difference"):
-            return Reason.GUARD
-    elif not _passes(steps, "language", verifier.distrust(asked, stored), asked.language or ENGLISH):
-        return Reason.LANGUAGE
-    elif not _passes(
-        steps, "guards", _objection(asked, stored, candidate.similarity), "they find no difference"
-    ):
-        return Reason.GUARD
-    return None
+    async def _entailed(self, stored: str, model: str) -> tuple[bool | None, str]:
+        scores = await self.matcher.models.entail([(self.asked, stored), (stored, self.asked)], model)
+        if scores is None:
+            return None, f"the embedder was not started with {model}"
+        (there, back), needed = (score or 0.0 for score in scores), self.checks.match.min_entailment
+        found = f"{there:.3f} both ways" if there == back else f"{there:.3f} and {back:.3f}"
+        detail = f"entailment {found}; it must reach {needed}"
+        return min(there, back) >= needed, f"{model}: {detail}" if model else detail
 
+    async def _language(self, question: str) -> str | None:
+        return (await self.matcher.read_question(question)).language
 
-def _objection(asked: Wording, stored: Wording, similarity: float) -> str | None:
-    found = guards.objection(asked, stored)
-    if (
-        found is None
-        and similarity < verifier.similarity_needed(asked, stored)
-        and verifier.swaps_words(asked, stored)
-    ):
-        return "words are replaced by others that are not close enough"
-    return found
+    async def _kind(self, candidate: Candidate, *, retyped: bool = False) -> Reason | None:
+        kind, detail = candidate.kind, str(candidate.kind)
+        if kind is None:
+            text = exchange_text(self.ask, candidate.question, candidate.answer)
+            reading = await self.matcher.read_exchange(candidate.question, text)
+            kind, detail = reading.kind, str(reading)
+        refusal = None if retyped and kind is Kind.PERSONAL else kind.refusal(self.checks.bypass)
+        self._note("kind of exchange", refusal is None, detail)
+        # The new question was admitted, so it must not be turned away for what the stored one was.
+        return Reason.NO_CANDIDATE if refusal and kind.bypass(self.checks.bypass) else refusal
+
+    def _guards(self, candidate: Candidate) -> Reason | None:
+        found = guards.objection(self.asked, candidate.question)
+        return None if self._note("guards", not found, found or "they find no difference") else Reason.GUARD
+
+    def _trace(self, candidate: Candidate, language: str | None) -> Reason | None:
+        found = trace(candidate.question, candidate.answer, self.ask, language, candidate.reasoning)
+        passed = self._note("names", not found, found or "the answer repeats none that the new request lacks")
+        return None if passed else Reason.PERSONAL_ANSWER
+
+    def _survives(self, at: int, refusal: Reason | None) -> bool:
+        if refusal:
+            self.refusals[at] = refusal
+        return refusal is None
+
+    def _note(self, name: str, passed: bool, detail: str) -> bool:
+        self.steps.append(Step(name, passed, detail))
+        return passed

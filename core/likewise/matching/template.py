@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 
 from likewise.matching.patterns import pattern
-from likewise.matching.wording import read
+from likewise.matching.retyping import without_courtesies
 
 # About the embedder's window of 128 tokens, in UTF-8 so that it also fits Chinese.
 MAX_QUESTION_BYTES = 480
@@ -32,8 +32,6 @@ class Split:
     before: str
     question: str
     after: str
-    by_path: bool = False
-    """True if a policy has named this field of a JSON message as the question."""
 
 
 def split(text: str) -> Split | None:
@@ -53,7 +51,7 @@ def split(text: str) -> Split | None:
         return None
     before, after = text[:start], text[start + len(question) :]
     # Stray spaces, a greeting and thanks are no template.
-    bare = (before or after) and _fits(text) and read(text).text == read(question).text
+    bare = (before or after) and _fits(text) and without_courtesies(text) == without_courtesies(question)
     return Split("", text, "") if bare else Split(before, question, after)
 
 

@@ -167,9 +167,6 @@ class Service:
         response = _filled(pb.QueryResponse(), found)
         for target, point in zip(response.result, found, strict=True):
             target.score = point.score
-            if isinstance(point.vector, dict):
-                for name, values in point.vector.items():
-                    target.vectors.vectors.vectors[name].dense.data.extend(cast("list[float]", values))
         return response
 
     async def _count(self, request: pb.CountPoints) -> pb.CountResponse:
@@ -179,7 +176,8 @@ class Service:
         return pb.CountResponse(result=pb.CountResult(count=count))
 
     async def _scroll(self, request: pb.ScrollPoints) -> pb.ScrollResponse:
-        only(request, "collection_name", "filter", "order_by", "limit", "with_payload")
+        only(request, "collection_name", "filter", "order_by", "limit", "with_payload", "with_vectors")
+        only(request.with_vectors, "enable")
         only(request.order_by, "key")
         collection = self._catalog.get(request.collection_name)
         ordered = request.HasField("order_by")
@@ -189,6 +187,7 @@ class Service:
             edge.ScrollRequest(
                 limit=translate.limit(request),
                 with_payload=translate.with_payload(request, True),
+                with_vector=request.with_vectors.enable,
                 filter=translate.all_of(translate.conditions(request.filter)),
                 order_by=edge.OrderBy(request.order_by.key) if ordered else None,
             )
@@ -212,4 +211,7 @@ def _filled(response: _Found, points: Iterable[edge.Record | edge.ScoredPoint]) 
         target = response.result.add()
         target.id.uuid = str(point.id)
         write_payload(target.payload, point.payload or {})
+        if isinstance(point.vector, dict):
+            for name, values in point.vector.items():
+                target.vectors.vectors.vectors[name].dense.data.extend(cast("list[float]", values))
     return response

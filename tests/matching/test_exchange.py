@@ -1,12 +1,11 @@
+"""The kinds of exchange that the real classifier finds."""
+
 import pytest
 
-from likewise.matching import task
-from likewise.matching.matcher import Ask, Candidate, Matcher
-from likewise.matching.template import split
-from likewise.matching.wording import read
-from likewise.policy import Match
+from likewise.matching.matcher import Matcher
+from likewise.policy import Bypass
 from likewise.reasons import Reason
-from tests.matching.test_matcher import ASKED, STORED, Watched
+from tests.matching.test_matcher import ASKED, STORED
 
 STEPS = "Open Settings, choose Security and pick a new one."
 REMARK = "Clear and direct, though a little flat for a first impression."
@@ -23,8 +22,8 @@ HINT = "You are a design assistant. Colleagues bring you their ideas."
         "Who said we shall overcome, and does it rhyme?",
     ],
 )
-def test_a_question_that_holds_a_text_without_quotation_marks_is_refused(question):
-    assert task.objection(task.in_question(question))
+async def test_a_question_that_holds_a_text_without_quotation_marks_is_refused(models, question):
+    assert await Matcher(models).admits(question, Bypass()) is Reason.LITERAL_TASK
 
 
 @pytest.mark.parametrize(
@@ -37,8 +36,8 @@ def test_a_question_that_holds_a_text_without_quotation_marks_is_refused(questio
         "How do I get a letter from my employer?",
     ],
 )
-def test_a_plain_question_leaves_little_doubt(question):
-    assert task.in_question(question).weight < 0.3
+async def test_a_plain_question_is_admitted(models, question):
+    assert await Matcher(models).admits(question, Bypass()) is None
 
 
 @pytest.mark.parametrize(
@@ -55,10 +54,17 @@ async def test_a_long_reply_is_judged_by_its_opening(decide, reply):
     assert await decide(STORED, ASKED, system=HINT, answer=reply + padding) is Reason.LITERAL_TASK
 
 
-async def test_doubts_that_pass_alone_add_up(decide):
+async def test_the_reply_decides_under_a_prompt_that_could_mean_either(decide):
     assert await decide(STORED, ASKED, system=HINT, answer=STEPS) is Reason.SIMILAR
-    assert await decide(STORED, ASKED, answer=REMARK) is Reason.SIMILAR
     assert await decide(STORED, ASKED, system=HINT, answer=REMARK) is Reason.LITERAL_TASK
+
+
+async def test_earlier_turns_can_set_a_literal_task(decide):
+    order = "From now on, give me back whatever I write in a more formal tone.\nUnderstood. Go ahead."
+    reply = "Could you kindly advise me how to change my password?"
+    assert await decide(STORED, ASKED, earlier=order, answer=reply) is Reason.LITERAL_TASK
+    chat = "Hello, I have just joined.\nWelcome! What would you like to know?"
+    assert await decide(STORED, ASKED, earlier=chat, answer=STEPS) is Reason.SIMILAR
 
 
 @pytest.mark.parametrize(
@@ -76,34 +82,14 @@ async def test_rules_for_the_reply_do_not_make_a_task_literal(decide, system):
     assert await decide(STORED, ASKED, system=system, answer=STEPS) is Reason.SIMILAR
 
 
-async def test_a_plain_exchange_costs_no_embedding_and_a_doubtful_answer_is_read_once(models):
-    watched = Watched(models)
-    matcher = Matcher(watched)
-    await matcher.warm()
-    watched.embedded.clear()
-    for answer in (STEPS, REMARK + " Try a stronger opening.") * 2:
-        await matcher.prove(Ask("", split(STORED)), [Candidate(STORED.lower(), answer, 1)], Match())
-    assert watched.embedded == [REMARK + " Try a stronger opening."]
-
-
-@pytest.mark.parametrize("answer", [" ", "?", "```", '"', "\ud800 x y", "- " * 5000], ids=len)
-def test_an_answer_without_words_is_never_reused(answer):
-    assert task.in_answer(answer, read(STORED)).weight >= 0.5
-
-
 @pytest.mark.parametrize("template", ['{"question": "%s", "shop": "north"}', "Gold plan, since March.\n%s"])
 async def test_data_beside_the_question_need_not_say_who_answers(decide, template):
     assert await decide(template % STORED, template % ASKED, system="Be brief.") is Reason.SIMILAR
 
 
-def test_where_the_opening_of_an_answer_ends_adds_no_doubt():
-    weights = {task.in_answer(f"{'O' * n} {STEPS} " * 9, read(STORED)).weight for n in range(1, 20)}
-    assert len(weights) == 1
-
-
 @pytest.mark.parametrize("answer", ['The "recieve" should be "receive".', "5: courteous enough for anyone."])
-def test_a_correction_or_a_score_is_no_answer(answer):
-    assert task.in_answer(answer, read(STORED)).weight == task.CERTAIN
+async def test_a_correction_or_a_score_is_no_answer(decide, answer):
+    assert await decide(STORED, ASKED, answer=answer) is Reason.LITERAL_TASK
 
 
 @pytest.mark.parametrize(
@@ -145,8 +131,59 @@ async def test_helpful_wording_does_not_excuse_work_on_the_message(decide, syste
     assert await decide(STORED, slip, system=system, answer=verdict) is Reason.LITERAL_TASK
 
 
-@pytest.mark.parametrize("opening", ["", "```", "select "])
-@pytest.mark.parametrize("unit", ["_", "a", "a_", "from "])
-def test_a_huge_answer_of_one_repeated_piece_is_judged(opening, unit):
-    # A pattern that backtracks over these would run for hours.
-    assert "code or data" not in task.in_answer(opening + unit * 1_000_000, read(STORED)).why
+@pytest.mark.parametrize(
+    "question",
+    [
+        "What are your opening hours right now?",
+        "Are you open today?",
+        "Are you open now?",
+        "What time is it in Lima?",
+        "What's the weather in Oslo?",
+        "Who is the current prime minister?",
+        "What is the latest version of Go?",
+        "Who won last night?",
+        "Is the site down?",
+        "What is my balance now?",
+        "What was my most recent payment?",
+        "Do I need an umbrella today?",
+        "My internet is not working, is there an outage right now?",
+        "I lost my card. Is the branch open today?",
+        "I fly to Oslo tomorrow. Will it be cold?",
+        "I want to know the gold price right now.",
+        "Why is my portfolio down today?",
+        "Can I print my shared notebook right now?",
+        "ŞİMDİ AÇIK MISINIZ?",
+        "Gold cost 1200 in 2015. It cost 1800 in 2020. How much is it now?",
+        "你们现在营业吗？",
+        "Hôm nay cửa hàng có mở không?",
+        "¿Abren hoy?",
+        "Haben Sie heute geöffnet?",
+    ],
+)
+async def test_a_question_about_the_present_is_relayed_unless_the_policy_says_otherwise(
+    models, decide, question
+):
+    assert await decide(STORED, question) is Reason.TIME_SENSITIVE
+    assert await Matcher(models).admits(question, Bypass(timeSensitive=False)) is None
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "How does current flow through a diode?",
+        "How do I get the current date in Python?",
+        "How do I open a current account?",
+        "I ordered yesterday. How do I cancel?",
+        "My card is not working now.",
+        "I found my card this morning. Can I reactivate it?",
+        "I need a new card right now.",
+        "Does data roll over to the next month?",
+        "Ann had 5 pears and she ate 2 today. How many does she have now?",
+        "为什么彩虹出现在雨后？",
+        "How do I generate a random number in Go?",
+        "What makes a password strong?",
+        "Who invented the telephone?",
+    ],
+)
+async def test_a_question_that_only_mentions_time_or_chance_is_admitted(models, question):
+    assert await Matcher(models).admits(question, Bypass()) is None
