@@ -29,6 +29,7 @@ REMEDIES = {
     "settling": "The policy's `Holding` condition says until when",
     "outside-state": "Nothing. [These requests](api.md#what-must-match) count",
     "time-sensitive": f"{SCREENED}; `bypass.timeSensitive` turns it off",
+    "random": f"{SCREENED}. To reuse such an answer, store it in the app",
     "personal-data": f"{SCREENED}; `bypass.personalData` turns it off",
     "secret": f"{SCREENED}; it cannot be turned off",
     "pattern": "Narrow the pattern",
@@ -44,7 +45,8 @@ REMEDIES = {
     "internal-error": "Report it, with the sidecar's log",
     "exact-only": "For Responses, [send `store: false`](api.md#responses-and-store)",
     "no-question": "[Name the question](verifiers.md#naming-the-question), if there is one",
-    "literal-task": "If it is no such task, `likewise explain A B --system PROMPT` shows the evidence",
+    "literal-task": "`likewise explain A B --system PROMPT --answer TEXT` shows how sure that is",
+    "personal-answer": "Normal. Fewer answers are personal if the system prompt asks for none to be",
     "no-candidate": "Normal in a cold cache. If it lasts, look for [what differs](api.md#what-must-match) "
     "between requests: a date in the system prompt, the end user, a rotating key",
     "guard": "Normal. `likewise explain A B` shows the difference",
