@@ -185,7 +185,7 @@ def main() -> None:
             if (
                 arguments.together
                 and all("answer_a" in row for row in rows)
-                and "en" in {row["lang"] for row in rows}
+                and "en" in {row.get("lang", "en") for row in rows}
             ):
                 outcomes = together(client, provider, rows)
                 print(f"  in one context, of {outcomes.total()}: {dict(outcomes.most_common())}", flush=True)

@@ -37,9 +37,6 @@ def main(
     ] = None,
     seed: int = 0,
     scale: Annotated[float, typer.Option(min=0, help="Multiplies the number of examples.")] = 1,
-    calibrate_only: Annotated[
-        bool, typer.Option("--calibrate-only", help="Calibrate the adapters that are there anew.")
-    ] = False,
 ) -> None:
     """Train the adapters that ship with Likewise, or a verifier on your own pairs."""
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%X")
@@ -62,8 +59,7 @@ def main(
         raise ConfigError(f"there is no adapter {min(unknown)}; choose from {', '.join(RECIPES)}")
     for name in (name for name in RECIPES if name in (names or RECIPES)):
         log.info("%s", name)
-        if not calibrate_only:
-            train(name, output or ADAPTERS, seed, scale)
+        train(name, output or ADAPTERS, seed, scale)
         RECIPES[name].calibrate((output or ADAPTERS) / name)
 
 

@@ -82,7 +82,7 @@ def centre(network: Network, matches: Sequence[tuple[str, str]]) -> None:
 
 
 def _fit(network: Network, batches: Sequence[Batch], loss: Callable[[Batch], Tensor], rate: float) -> None:
-    weights, steps = list(network.trained.values()), len(batches)
+    weights, steps = list(network.trained.values()), max(1, len(batches))
     optimizer = torch.optim.AdamW(weights, rate, betas=(0.9, 0.99), fused=True)
     warm_up = max(1, steps // 15)
     schedule = torch.optim.lr_scheduler.LambdaLR(

@@ -14,7 +14,7 @@ from likewise.matching.compare import answers_text
 from likewise.matching.exchange import LANGUAGES, Kind
 from likewise_embedder.card import ADAPTERS, Role, base_card
 from likewise_embedder.engine import shorter_first
-from training import adapters, calibration, corpus, sampling
+from training import adapters, calibration, corpus, neighbours, sampling
 from training.corpus import Family, Pair
 from training.fitting import UNLABELLED, centre, fit_labels, fit_vectors
 from training.network import Network
@@ -48,6 +48,9 @@ class Run:
             [each for each in corpus.question_pairs("train") if (each.language == "en") == english]
         )
 
+    def strangers(self, *, english: bool) -> list[Pair]:
+        return neighbours.strangers(self.written(english=english), self.random)
+
     def drawn(self, count: int, *, english: bool) -> list[Pair]:
         families = [each for each in corpus.families("train") if (each.language == "en") == english]
         pairs = sampling.draw_pairs(families, round(count * self.scale), self.random)
@@ -74,11 +77,13 @@ def _embedder(run: Run) -> None:
 
 
 def _small(run: Run) -> None:
-    run.fit_questions(run.drawn(12_000, english=True) + 2 * run.written(english=True), 8e-4)
+    pairs = run.drawn(12_000, english=True) + 2 * run.written(english=True)
+    run.fit_questions(pairs + run.strangers(english=True), 8e-4)
 
 
 def _large(run: Run) -> None:
-    pairs, small = run.drawn(18_000, english=True), run.output / models.SMALL_VERIFIER
+    small = run.output / models.SMALL_VERIFIER
+    pairs = run.drawn(18_000, english=True) + [each for _ in range(3) for each in run.strangers(english=True)]
     items = [shorter_first(pair.a, pair.b) for pair in pairs]
     scores = adapters.run(small if small.exists() else ADAPTERS / small.name, "verifier", items)[:, 0]
     hard = sampling.hardest(pairs, scores.tolist(), len(pairs) // 2, run.random)
@@ -86,7 +91,7 @@ def _large(run: Run) -> None:
 
 
 def _multilingual(run: Run) -> None:
-    others = run.drawn(7000, english=False) + 2 * run.written(english=False)
+    others = run.drawn(7000, english=False) + 2 * run.written(english=False) + run.strangers(english=False)
     run.fit_questions(others + run.drawn(4000, english=True) + run.written(english=True), 5e-4)
 
 
@@ -145,6 +150,11 @@ def _classifying(folder: Path, *, english: bool) -> None:
     calibration.classifying(folder, exchanges)
 
 
+def _discarding(folder: Path) -> None:
+    pairs = _held_out(english=True)
+    calibration.discarding(folder, pairs + neighbours.strangers(pairs, Random(0)))
+
+
 def _comparing(folder: Path, *, english: bool) -> None:
     pairs = [each for each in corpus.answer_pairs("calibration") if (each.language == "en") == english]
     calibration.comparing(folder, pairs)
@@ -184,9 +194,7 @@ RECIPES = {
     models.ENGLISH_CLASSIFIER: Recipe(
         _XSMALL, "classifier", 0, _english_exchanges, partial(_classifying, english=True), labels=(*Kind,)
     ),
-    models.SMALL_VERIFIER: Recipe(
-        _XSMALL, "verifier", 2, _small, lambda at: calibration.discarding(at, _held_out(english=True)), True
-    ),
+    models.SMALL_VERIFIER: Recipe(_XSMALL, "verifier", 2, _small, _discarding, True),
     models.DEFAULT_VERIFIER: Recipe(
         _LARGE, "verifier", 12, _large, lambda at: calibration.deciding(at, _held_out(english=True)), True
     ),

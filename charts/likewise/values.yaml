@@ -105,9 +105,9 @@ embedder:
     # Percent of the CPU request.
     targetCPUUtilization: 70
   resources:
-    requests: {cpu: "1", memory: 2Gi}
-    # The embedder starts a worker for each core of its limit.
-    limits: {cpu: "2", memory: 4Gi}
+    requests: {cpu: "1", memory: 3Gi}
+    # The embedder starts a worker for each core of its limit. Building graphs on a modelVolume takes the memory.
+    limits: {cpu: "2", memory: 8Gi}
   env: []
   podAnnotations: {}
   podLabels: {}

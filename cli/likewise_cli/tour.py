@@ -42,7 +42,10 @@ QUESTIONS = (
 
 async def _stand_in(_: web.BaseRequest) -> web.Response:
     await asyncio.sleep(MODEL_SECONDS)
-    message = {"role": "assistant", "content": "This is the stand-in model. A real one would help you here."}
+    message = {
+        "role": "assistant",
+        "content": "Open the help centre and follow its guide, which covers this.",
+    }
     choice = {"index": 0, "message": message, "finish_reason": "stop"}
     return web.json_response({"id": "chatcmpl-demo", "object": "chat.completion", "choices": [choice]})
 

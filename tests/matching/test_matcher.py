@@ -219,6 +219,27 @@ async def test_a_small_difference_that_changes_the_answer_is_not_served(decide, 
     assert not (await decide(a, b)).is_hit and not (await decide(b, a)).is_hit
 
 
+@pytest.mark.parametrize(
+    ("stored", "asked"),
+    [
+        ("Why does my paint peel?", "bike tyre goes soft overnight and i can't find where"),
+        ("How often should I water a cactus?", "what time do we have to be out of the room"),
+        ("What is a deductible?", "mechanic mentioned bleeding the brakes, no idea what that is"),
+        ("Who can sign my lease?", "must my employer be told about a second job"),
+        (
+            "Can students use the gym?",
+            "Does a parcel have to go back to the shop it came from? Another is closer.",
+        ),
+        ("Wie oft muss ich den Filter wechseln?", "bis wann darf man abends laut sein"),
+    ],
+)
+async def test_a_question_that_merely_lies_close_is_not_taken_for_a_free_rewording(models, stored, asked):
+    verdict = await Matcher(models).prove(
+        Ask("", split(asked)), [Candidate(stored, "Open the settings.", 0.6, Kind.ANSWER)], Checks()
+    )
+    assert verdict == Verdict(Reason.NOT_ENTAILED)
+
+
 def stored(*questions, kind=Kind.ANSWER):
     return [Candidate(question, "Open the settings.", 0.9, kind) for question in questions]
 

@@ -173,8 +173,10 @@ def test_an_acronym_is_no_other_language(caller):
             + "So, Tobias, that is it. "
             + "We hope that helps. " * 20,
         ),
+        ("Anna here.", "Anna, open Settings and then Billing."),
+        ("Anna here.", "Hi Anna,\n\nSure, open Settings and then Billing."),
     ],
-    ids=["name", "bereavement", "news", "name deep in a long answer"],
+    ids=["name", "bereavement", "news", "name deep in a long answer", "name first", "letter"],
 )
 def test_an_answer_that_repeats_its_askers_background_stays_with_that_asker(
     caller, store, background, answer
@@ -190,10 +192,16 @@ def test_background_that_the_answer_leaves_out_costs_no_hit(caller, store):
     assert caller.ask("How can I cancel my plan?").reason == "similar"
 
 
-def test_reasoning_that_repeats_the_background_stays_with_its_asker(caller, provider):
-    reply = completion(
-        "Open Settings and press Cancel plan.", reasoning_content="The user has been laid off."
-    )
+@pytest.mark.parametrize(
+    ("question", "reasoning"),
+    [
+        ("I was laid off. How do I cancel my plan?", "The user has been laid off."),
+        ("im pregnant how do i cancel my plan", "The user is pregnant."),
+        ("I have HIV. How do I cancel my plan?", "The user has HIV."),
+    ],
+)
+def test_reasoning_that_repeats_the_background_stays_with_its_asker(caller, provider, question, reasoning):
+    reply = completion("Open Settings and press Cancel plan.", reasoning_content=reasoning)
     provider.script.append(replying(reply))
-    caller.ask("I was laid off. How do I cancel my plan?")
+    caller.ask(question)
     assert caller.ask("How can I cancel my plan?").reason == "personal-answer"

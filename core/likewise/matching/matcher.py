@@ -23,6 +23,8 @@ from likewise.reasons import Reason
 DISCARD_BELOW, ACCEPT_FROM = 0.05, 0.99
 """Scores of the small verifier, which training calibrates to these."""
 
+_DISCARD_FARTHER_BELOW = 0.7
+"""Each candidate behind the nearest is one more chance of a wrong hit, and is less often the right one."""
 _MOST_RANKED, _MOST_VERIFIED = 8, 2
 _MARGIN = 0.15
 """A candidate whose cosine is this far below the nearest one's is not worth a model's time."""
@@ -174,8 +176,9 @@ class _Proof:
         ranked, enough = [], max(ACCEPT_FROM, self.checks.match.min_entailment)
         by_place = {at: score or 0 for at, score in zip(shortlist, scores, strict=True)}
         for at, score in sorted(by_place.items(), key=lambda item: -item[1]):
-            detail = f"{score:.3f}; it discards below {DISCARD_BELOW}, and decides alone from {enough}"
-            passed = self._note("small verifier", score >= DISCARD_BELOW, detail)
+            least = _DISCARD_FARTHER_BELOW if at else DISCARD_BELOW
+            detail = f"{score:.3f}; it discards below {least}, and decides alone from {enough}"
+            passed = self._note("small verifier", score >= least, detail)
             if self._survives(at, None if passed else Reason.NOT_ENTAILED):
                 ranked.append((at, score >= enough))
         return ranked

@@ -12,8 +12,6 @@ from likewise.matching.patterns import UNSPACED, pattern, plain
 
 _WORD = rf"[^\W\d_{UNSPACED}]{{2,}}"
 _LONGEST_READ, _LONGEST_SHARED = 64_000, 4000
-_BARE_QUESTION = 60
-"""Bytes. One clause of this length leaves no room for background."""
 
 
 def trace(stored: str, answer: str, ask: Ask, language: str | None, reasoning: str = "") -> str | None:
@@ -47,16 +45,16 @@ def _name(stored: str, answer: str, known: str, language: str | None) -> str | N
         if word in answer and not re.search(rf"\b{word.lower()}s?\b", known):
             # A name that was typed in small letters shows where the answer addresses its owner.
             addressed = rf"(?:\A\w+(?: \w+)?,? |, ){word}(?:!|[,.]\s+(?![a-z]*\s*[A-Z]\w*[,.]))"
-            if re.search(rf"\b{word}\b" if typed in names else addressed, answer):
+            greeted = rf"\A(?:{word}[,!]|\w+ {word},\s*\n)"
+            if re.search(rf"\b{word}\b" if typed in names else f"{addressed}|{greeted}", answer):
                 return word
     return None
 
 
 def _background(stored: str, reasoning: str, known: str) -> str | None:
-    """Reasoning restates its question. If that had room for background, any word of it may be personal."""
-    if len(stored.encode(errors="replace")) <= _BARE_QUESTION and not pattern(r"[,.!?]\W*\w").search(stored):
-        return None
-    words = pattern(rf"[^\W\d_{UNSPACED}]{{4,}}|[{UNSPACED}]{{2}}").findall(stored.lower())
+    """Reasoning restates its question, and any word of that may be personal."""
+    found = pattern(rf"[^\W\d_{UNSPACED}]{{4,}}|[{UNSPACED}]{{2}}|(?-i:\b[A-Z]{{2,3}}\b)").findall(stored)
+    words = map(str.lower, found)
     return next(
         (f'"{word}" in its reasoning' for word in words if word in reasoning and word not in known), None
     )
