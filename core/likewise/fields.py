@@ -17,6 +17,8 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticCustomError
 
+from likewise.regex import compiled
+
 MAX_TAGS = 32
 MAX_TAG_LENGTH = 128
 
@@ -60,10 +62,7 @@ def _base_url(text: str) -> str:
 
 
 def _regex(text: str) -> str:
-    try:
-        re.compile(text)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise ValueError(f"write a valid regular expression ({error})") from error
+    compiled(text)
     return text
 
 
@@ -74,7 +73,7 @@ def _json_path(text: str) -> str:
 
 
 def _names_the_question(text: str) -> str:
-    if "question" not in re.compile(_regex(text)).groupindex:
+    if "question" not in compiled(text).groups:
         raise ValueError(_NAME_THE_GROUP)
     return text
 

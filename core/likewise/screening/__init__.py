@@ -4,6 +4,7 @@ import re
 
 from likewise.policy import Bypass
 from likewise.reasons import Reason
+from likewise.regex import search_any
 from likewise.screening.personal import holds_personal_data
 from likewise.screening.present import asks_about_now
 from likewise.screening.randomness import asks_for_something_new
@@ -26,7 +27,7 @@ def screen(turn: str, question: str | None, bypass: Bypass) -> Reason | None:
         return Reason.TIME_SENSITIVE
     if any(map(asks_for_something_new, asked)):
         return Reason.RANDOM
-    return Reason.PATTERN if any(re.search(pattern, turn) for pattern in bypass.patterns) else None
+    return Reason.PATTERN if bypass.patterns and search_any(bypass.patterns, turn) else None
 
 
 def _maybe_asked(turn: str) -> list[str]:
