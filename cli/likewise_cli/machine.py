@@ -10,14 +10,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import aiohttp
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from likewise.policy import Policy, Upstream
 from likewise.snapshot import Endpoint
-from likewise_cli.sidecar import listen
-from likewise_cli.supervisor import PROBE_SECONDS, Part
+from likewise_cli.sidecar import START_SECONDS, listen
+from likewise_cli.supervisor import PROBE_SECONDS, Part, answers
 from likewise_control.folder import DataFolder
 from likewise_control.machine import MachineControl
 from likewise_control.policy_file import load_policy, policy_changes
@@ -35,6 +34,7 @@ class Machine:
     port: int
     admin_port: int
     grpc_port: int
+    tls_dir: Path | None
     qdrant_url: str | None
     embedder_arguments: tuple[str, ...]
     sweep_seconds: float
@@ -85,9 +85,11 @@ class Machine:
                 f"--grpc-port={self.grpc_port}",
                 "--drain-seconds=2",
                 f"--embedder-metrics={metrics}",
+                *([f"--tls-dir={self.tls_dir}"] if self.tls_dir else ()),
             ]
 
-        return Part("sidecar", arguments, partial(self._admin_answers, "healthz"), [listener.fileno()])
+        is_alive = partial(answers, "127.0.0.1", self.admin_port, "/healthz")
+        return Part("sidecar", arguments, is_alive, [listener.fileno()], START_SECONDS)
 
     async def _follow_file(self, control: MachineControl, stop: asyncio.Event) -> None:
         if self.policy_file:
@@ -98,9 +100,14 @@ class Machine:
         await stop.wait()
 
     async def _announce(self, policy: Policy, stop: asyncio.Event) -> None:
+        scheme = "https" if self.tls_dir else "http"
         for upstream in policy.spec.upstreams:
-            log.info("http://127.0.0.1:%d/%s goes to %s", self.port, upstream.name, upstream.url)
-        while not await self._admin_answers("readyz"):
+            log.info("%s://127.0.0.1:%d/%s goes to %s", scheme, self.port, upstream.name, upstream.url)
+        if folder := self.tls_dir:
+            log.info(
+                "Start apps with SSL_CERT_FILE=%s/bundle.pem NODE_EXTRA_CA_CERTS=%s/ca.pem", folder, folder
+            )
+        while not await answers("127.0.0.1", self.admin_port, "/readyz"):
             await asyncio.sleep(0.2)
         log.info("Ready: reworded questions can hit.")
         await stop.wait()
@@ -110,14 +117,6 @@ class Machine:
             return policy
         upstreams = (self.openai, *(each for each in policy.spec.upstreams if each.name != self.openai.name))
         return policy.model_copy(update={"spec": policy.spec.model_copy(update={"upstreams": upstreams})})
-
-    async def _admin_answers(self, route: str) -> bool:
-        url, timeout = f"http://127.0.0.1:{self.admin_port}/{route}", aiohttp.ClientTimeout(PROBE_SECONDS)
-        try:
-            async with aiohttp.request("GET", url, timeout=timeout) as response:
-                return response.ok
-        except (aiohttp.ClientError, TimeoutError):
-            return False
 
 
 def _server(name: str, address: str, *arguments: str) -> Part:

@@ -28,6 +28,9 @@ def serve(
     port: options.Port = options.PORT,
     admin_port: options.AdminPort = options.ADMIN_PORT,
     grpc_port: options.GrpcPort = options.GRPC_PORT,
+    tls: Annotated[
+        bool, typer.Option("--tls", help="Also take HTTPS on the proxy's port, for clients that demand it.")
+    ] = False,
     qdrant_url: Annotated[
         str | None,
         typer.Option(
@@ -56,14 +59,16 @@ def serve(
     except ConfigError as error:
         raise ConfigError(f"--upstream {error}") from error
     home = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share")
+    data_dir = (data_dir or home / "likewise").expanduser()
     machine = Machine(
         policy_file=policy,
         default_policy=validate(Policy, {"spec": {"upstreams": PUBLIC_UPSTREAMS}}),
         openai=openai,
-        data_dir=(data_dir or home / "likewise").expanduser(),
+        data_dir=data_dir,
         port=port,
         admin_port=admin_port,
         grpc_port=grpc_port,
+        tls_dir=data_dir.absolute() / "tls" if tls else None,
         qdrant_url=qdrant_url,
         embedder_arguments=("--model", model, "--verifier", verifier, "--device", device),
         sweep_seconds=sweep_seconds,

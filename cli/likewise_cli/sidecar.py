@@ -1,9 +1,12 @@
-"""`likewise sidecar`: the proxy alone."""
+"""`likewise sidecar`: the proxy alone. One process holds its port, and a worker serves it."""
 
 import gc
 import os
 import socket
 import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -12,12 +15,41 @@ import typer
 from likewise.errors import PortTaken
 from likewise_cli import options
 
+START_SECONDS = 120
+
 
 def listen(port: int, flag: str = "--port") -> socket.socket:
     try:
         return socket.create_server(("127.0.0.1", port), backlog=1024)
     except OSError as error:
         raise PortTaken(port, flag) from error
+
+
+def _supervise(
+    listener: socket.socket, admin: tuple[str, int], drain: float, arguments: Sequence[str]
+) -> None:
+    """Callers wait for a worker that restarts. A container that restarted would refuse them for minutes."""
+    import asyncio
+
+    from likewise_cli.running import until_signal
+    from likewise_cli.supervisor import STOP_SECONDS, Part, answers
+
+    worker = Part(
+        "sidecar",
+        lambda: [*arguments, f"--listen-fd={listener.fileno()}"],
+        partial(answers, *admin, "/healthz"),
+        [listener.fileno()],
+        start_seconds=START_SECONDS,
+        stop_seconds=drain + STOP_SECONDS,
+    )
+
+    async def run(stop: asyncio.Event) -> None:
+        working, stopping = asyncio.create_task(worker.run()), asyncio.create_task(stop.wait())
+        stopping.add_done_callback(lambda _: working.cancel())
+        with suppress(asyncio.CancelledError):
+            await working
+
+    asyncio.run(until_signal(run))
 
 
 def sidecar(
@@ -32,22 +64,35 @@ def sidecar(
         Path | None, typer.Option(help="A token for the control plane, whose CA must be in LIKEWISE_CA.")
     ] = None,
     admin_host: Annotated[
-        str, typer.Option(help="Where the admin port listens; empty for everywhere.")
+        str,
+        typer.Option(
+            help="Where the admin port listens; empty for everywhere. "
+            "Beyond loopback, /metrics needs the token in the file metrics-token, beside --token-file."
+        ),
     ] = "127.0.0.1",
     port: options.Port = options.PORT,
     admin_port: options.AdminPort = options.ADMIN_PORT,
     grpc_port: options.GrpcPort = options.GRPC_PORT,
     drain_seconds: Annotated[float, typer.Option(help="How long open replies may go on after SIGTERM.")] = 25,
+    tls_dir: Annotated[
+        Path | None, typer.Option(help="Also take HTTPS on the proxy's port, and keep the certificate here.")
+    ] = None,
     embedder_metrics: Annotated[str | None, typer.Option(hidden=True)] = None,
     listen_fd: Annotated[int | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Run the proxy."""
-    # Before the slow imports, so that callers wait for a restarting sidecar and are not refused.
-    listener = listen(port) if listen_fd is None else socket.socket(fileno=listen_fd)
+    if listen_fd is None:
+        with listen(port) as listener:
+            # Or another program's answers would pass for the worker's.
+            listen(admin_port, "--admin-port").close()
+            arguments = sys.argv[sys.argv.index("sidecar") + 1 :]
+            _supervise(listener, (admin_host or "127.0.0.1", admin_port), drain_seconds, arguments)
+        return
     gc.disable()
     import uvloop
 
     from likewise.policy import Upstream
+    from likewise_cli.loopback import server_context
     from likewise_cli.running import until_signal
     from likewise_sidecar.app import Config, run
     from likewise_sidecar.link import Plane
@@ -57,7 +102,9 @@ def sidecar(
         policy=policy,
         control=Plane(control, token_file, os.environ.get("LIKEWISE_CA", "").encode()),
         admin_host=admin_host,
-        listener=listener,
+        metrics_token_file=token_file and token_file.with_name("metrics-token"),
+        listener=socket.socket(fileno=listen_fd),
+        tls=server_context(tls_dir) if tls_dir else None,
         admin_port=admin_port,
         grpc_port=grpc_port,
         drain_seconds=drain_seconds,

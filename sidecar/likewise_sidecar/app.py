@@ -3,15 +3,19 @@
 import asyncio
 import logging
 import socket
-from collections.abc import Sequence
+import ssl
+from collections.abc import Coroutine, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from pathlib import Path
 
 from aiohttp import web
 
 from likewise.errors import PortTaken
 from likewise.policy import Upstream
 from likewise.snapshot import Snapshot
+from likewise_sidecar import tls
+from likewise_sidecar.access import guard_metrics
 from likewise_sidecar.admin import admin_app
 from likewise_sidecar.api import CacheApi, grpc_server
 from likewise_sidecar.auditor import Auditor
@@ -39,9 +43,13 @@ class Config:
     """The policy that wrote those routes into the pod. No other may send them elsewhere."""
     control: Plane
     listener: socket.socket
+    tls: ssl.SSLContext | None = None
+    """With it, the listener also takes HTTPS."""
     grpc_port: int
     admin_port: int
     admin_host: str = LOOPBACK
+    metrics_token_file: Path | None = None
+    """Without it, the metrics can be read on loopback only."""
     drain_seconds: float = 25
     embedder_metrics: str | None = None
     """The socket of an embedder on this machine."""
@@ -70,13 +78,16 @@ async def run(config: Config, stop: asyncio.Event) -> None:
         "sidecar", Metrics(counts, link, backends, cache.writer, auditor).read, STAGE_SECONDS
     )
 
+    def spawn(work: Coroutine[None, None, None]) -> None:
+        stack.push_async_callback(asyncio.wait, [task := asyncio.create_task(work)])
+        stack.callback(task.cancel)
+        task.add_done_callback(_report_fault)
+
     async with AsyncExitStack() as stack:
         stack.push_async_callback(telemetry.close)
         stack.push_async_callback(proxy.relay.close)
         for work in (link.run(), backends.run(), counts.run(), upkeep(counts.loaded)):
-            stack.push_async_callback(asyncio.wait, [task := asyncio.create_task(work)])
-            stack.callback(task.cancel)
-            task.add_done_callback(_report_fault)
+            spawn(work)
         stack.push_async_callback(cache.writer.caught_up, 3)
 
         server = web.Server(
@@ -91,9 +102,13 @@ async def run(config: Config, stop: asyncio.Event) -> None:
         )
         await (front := web.ServerRunner(server, shutdown_timeout=config.drain_seconds)).setup()
         stack.push_async_callback(front.cleanup)
-        await web.SockSite(front, config.listener, backlog=1024).start()
+        if config.tls:
+            spawn(tls.accept(config.listener, server, config.tls))
+        else:
+            await web.SockSite(front, config.listener, backlog=1024).start()
 
         admin = admin_app(link, backends, counts, telemetry, config.embedder_metrics)
+        admin.middlewares.append(guard_metrics(config.metrics_token_file))
         await (back := web.AppRunner(admin, access_log=None)).setup()
         stack.push_async_callback(back.cleanup)
         try:
