@@ -7,7 +7,7 @@ spec:
   selector:
     matchLabels: {app: support-bot}
   upstreams:
-    - {name: openai, api: OpenAI, url: "https://api.openai.com/v1"}
+    - {name: openai, api: OpenAI, url: "https://api.openai.com/v1", env: [OPENAI_BASE_URL, OPENAI_API_BASE]}
   ttl: 1h
   tenant: {from: Header, key: x-tenant, allowed: [north, south]}
   scope:

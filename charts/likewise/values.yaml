@@ -65,6 +65,7 @@ podSecurityContext:
   fsGroup: 65532
 
 sidecar:
+  # The most that it gets. It keeps the pod's QoS class, and takes less under a ResourceQuota.
   resources:
     requests: {cpu: 50m, memory: 192Mi}
     limits: {cpu: "2", memory: 512Mi}

@@ -1,5 +1,6 @@
 """`likewise inject`: what the operator's webhook does, on files."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,7 @@ from likewise.errors import ConfigError
 from likewise_cli.terminal import harmless
 
 MAX_MANIFEST_BYTES = 16 << 20
+_OBJECT_NAME = re.compile(r"[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*")
 
 
 def inject(
@@ -35,6 +37,11 @@ def inject(
         parsed = parse_policy(policy.read(MAX_FILE_BYTES + 1))
         if parsed.spec.selector is None:
             raise ConfigError("spec.selector: a cluster needs it; `selector: {}` picks every pod")
+        # The sidecar takes new routes only from the policy that it knows by name.
+        if "name" not in parsed.metadata.model_fields_set:
+            raise ConfigError("metadata.name: a cluster needs it; give the name that the policy has there")
+        if not _OBJECT_NAME.fullmatch(parsed.metadata.name):
+            raise ConfigError("metadata.name: write small letters and digits, with `-` or `.` between them")
     except ConfigError as error:
         raise ConfigError(f"{policy.name}: {error}") from error
     given = {"image": image, "control": control, "ca": ca_file and _certificates(ca_file)}

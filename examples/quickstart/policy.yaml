@@ -12,7 +12,7 @@ spec:
   selector:
     matchLabels: {app: bot}
   upstreams:
-    - {name: openai, api: OpenAI, url: "http://llm:8000/v1"}
+    - {name: openai, api: OpenAI, url: "http://llm:8000/v1", env: [OPENAI_BASE_URL, OPENAI_API_BASE]}
   tenant: {from: Header, key: x-tenant, allowed: [north, south]}
   invalidateOn:
     - {configMap: handbook}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from likewise_operator.clock import stamp
 from likewise_operator.fleet import Pod
+from likewise_operator.injection.routing import advice
 from likewise_operator.kube import Object
 from likewise_operator.policies import Known
 from likewise_operator.selection import selects, seniority
@@ -18,6 +19,7 @@ Condition = tuple[str, bool, str, str]
 class Census:
     matching: int = 0
     without_sidecar: int = 0
+    unrouted: int = 0
     lost_to: Counter[str] = field(default_factory=Counter)
 
 
@@ -26,16 +28,17 @@ def take_census(rivals: Sequence[Known], pods: Iterable[Pod]) -> dict[str, Censu
     censuses = {each.uid: Census() for each in rivals}
     oldest_first = sorted(rivals, key=lambda each: seniority(each.policy))
     groups = Counter(
-        (frozenset(pod.labels.items()), pod.has_sidecar)
+        (frozenset(pod.labels.items()), pod.has_sidecar, pod.is_routed)
         for pod in pods
         if pod.wants_cache and not pod.is_leaving
     )
-    for (pairs, has_sidecar), count in groups.items():
+    for (pairs, has_sidecar, is_routed), count in groups.items():
         labels = dict(pairs)
         if selecting := [each for each in oldest_first if selects(each.spec.selector, labels)]:
             won, *losers = selecting
             censuses[won.uid].matching += count
             censuses[won.uid].without_sidecar += 0 if has_sidecar else count
+            censuses[won.uid].unrouted += count if has_sidecar and not is_routed else 0
             for each in losers:
                 censuses[each.uid].lost_to[won.ref.name] += count
     return censuses
@@ -49,6 +52,12 @@ def findings(known: Known, census: Census, now: float) -> Iterator[Condition]:
         yield "Injected", True, "AllInjected", "Each of its pods has a sidecar."
     else:
         yield "Injected", False, "NoPods", "It has no pods."
+    if census.unrouted:
+        mends = [advice(upstream) for upstream in known.spec.upstreams if not upstream.env]
+        fact = f"In {census.unrouted} of its pods no variable leads to the sidecar."
+        yield "Routed", False, "NothingRouted", " ".join([fact, *mends, "New pods get the variables."])
+    else:
+        yield "Routed", True, "AllRouted", "A variable leads to each of its sidecars."
     if census.lost_to:
         lost = ", ".join(f"{count} to {name}" for name, count in sorted(census.lost_to.items()))
         yield "Overlapped", True, "OlderPolicyWins", f"Older policies select the same pods. It loses {lost}."

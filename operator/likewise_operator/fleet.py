@@ -12,7 +12,7 @@ from likewise.errors import Unavailable
 from likewise.snapshot import Endpoint
 from likewise_control.registry import Ref
 from likewise_control.service import Context, Sidecar
-from likewise_operator.injection import has_sidecar, opted_out
+from likewise_operator.injection import has_sidecar, is_routed, opted_out
 from likewise_operator.kube import PODS, Kube, Object
 from likewise_operator.mirror import Mirror, ref_of
 from likewise_operator.policies import Policies
@@ -32,6 +32,7 @@ class Pod:
     uid: str
     labels: dict[str, str]
     has_sidecar: bool
+    is_routed: bool
     wants_cache: bool
     is_leaving: bool
 
@@ -44,6 +45,7 @@ def _distil(body: Object) -> Pod:
         metadata["uid"],
         metadata.get("labels") or {},
         has_sidecar=has_sidecar(body),
+        is_routed=is_routed(body),
         wants_cache=not is_over and not opted_out(body),
         is_leaving="deletionTimestamp" in metadata,
     )

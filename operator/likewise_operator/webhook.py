@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import secrets
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
@@ -14,7 +15,8 @@ from likewise.errors import Unavailable
 from likewise_operator import metrics
 from likewise_operator.events import post_event
 from likewise_operator.injection import SidecarConfig, has_sidecar, inject
-from likewise_operator.injection.sizing import Allowance
+from likewise_operator.injection.container import METRICS_TOKEN
+from likewise_operator.injection.sizing import UNKNOWN, Allowance
 from likewise_operator.kube import LIMIT_RANGES, QUOTAS, Kind, Kube, Object
 from likewise_operator.policies import Policies
 from likewise_operator.sharing import GATHER_SECONDS, SharedRead
@@ -59,12 +61,14 @@ class Webhook:
         if known.problem:
             notes = [("InvalidPolicy", f"No sidecar: the policy {known.ref.name} is invalid.")]
         else:
-            allowance = await _if_in_time(self._allowance(namespace))
+            allowance = await _if_in_time(self._allowance(namespace)) or UNKNOWN
             result = inject(pod, known.policy, self._sidecar(), allowance)
             pod, notes = result.pod, [(str(note.reason), note.message) for note in result.notes]
             if result.patch:
+                path = "/metadata/annotations/" + METRICS_TOKEN.replace("/", "~1")
+                patch = [*result.patch, {"op": "add", "path": path, "value": secrets.token_hex(16)}]
                 # As bytes, the patch is written in base64.
-                response |= {"patchType": "JSONPatch", "patch": msgspec.json.encode(result.patch)}
+                response |= {"patchType": "JSONPatch", "patch": msgspec.json.encode(patch)}
         response["warnings"] = [f"Likewise: {message}" for _, message in notes]
         if not review.get("dryRun"):
             name = pod["metadata"].get("name") or f"{pod['metadata'].get('generateName')}*"

@@ -7,13 +7,14 @@ from likewise_operator.injection import SidecarConfig, inject
 from likewise_operator.injection.container import find
 
 OPENAI = {"name": "openai", "url": "https://api.openai.com/v1"}
+NAMED = {**OPENAI, "env": ["OPENAI_BASE_URL"]}
 ROUTE = "http://127.0.0.1:8787/openai"
 CONFIG = SidecarConfig(image="registry.example/likewise-sidecar:2", ca="the CA")
 KEYS = {"secretRef": {"name": "keys"}}
 
 
 def policy(*upstreams, name="support"):
-    spec = {"selector": {}, "upstreams": upstreams or [OPENAI]}
+    spec = {"selector": {}, "upstreams": upstreams or [NAMED]}
     return Policy.model_validate({"metadata": {"name": name}, "spec": spec})
 
 

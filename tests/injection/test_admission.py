@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from likewise_operator.injection import inject
+from likewise_operator.injection import SidecarConfig, inject
 from likewise_operator.injection.container import find
-from likewise_operator.injection.sizing import Allowance
+from likewise_operator.injection.sizing import UNKNOWN, Allowance, amount
 from tests.injection.pods import CONFIG, KEYS, OPENAI, app, pod, policy
 from tests.injection.test_command import CASES, GOLDEN
 from tests.support.cluster import shared
@@ -105,3 +105,73 @@ def test_the_sidecar_never_gets_a_pod_refused_for_its_resources(kind, spec, fits
         fits,
         not fits,
     )
+
+
+WHOLE = {"limits": {"cpu": "500m", "memory": "512Mi"}}
+HALF = {**WHOLE, "requests": {"cpu": "250m", "memory": "256Mi"}}
+NO_CPU_LIMIT = SidecarConfig(resources={"requests": {"cpu": "50m"}, "limits": {"memory": "512Mi"}})
+
+
+@pytest.mark.parametrize("config", [CONFIG, NO_CPU_LIMIT, SidecarConfig(resources={})])
+@pytest.mark.parametrize(
+    ("given", "qos"),
+    [
+        (pod(), "BestEffort"),
+        (pod(app(resources={"requests": {"cpu": "0", "ephemeral-storage": "1Gi"}})), "BestEffort"),
+        (pod(app(resources=HALF)), "Burstable"),
+        (pod(app(resources=WHOLE), initContainers=[app(name="migrate")]), "Burstable"),
+        (pod(app(resources=WHOLE)), "Guaranteed"),
+        (pod(app(resources={**WHOLE, "requests": {"cpu": "0.5"}})), "Guaranteed"),
+        (pod(app(resources={"limits": {"cpu": "1234m", "memory": "0.7Gi"}})), "Guaranteed"),
+        (pod(resources=WHOLE), "Guaranteed"),
+    ],
+)
+def test_a_pod_keeps_its_qos_class(given, qos, config):
+    namespace, result = shared().namespace(), inject(given, policy(), config)
+    assert find(result.pod)
+    for each in (given, result.pod):
+        assert admit(each, namespace).raise_for_status().json()["status"]["qosClass"] == qos
+
+
+BY_PRIORITY = {"matchExpressions": [{"scopeName": "PriorityClass", "operator": "NotIn", "values": ["batch"]}]}
+
+
+@pytest.mark.parametrize(
+    ("quota", "resources", "config"),
+    [
+        ({"hard": {"limits.cpu": "4"}}, HALF, CONFIG),
+        ({"hard": {"limits.cpu": "3"}}, HALF, NO_CPU_LIMIT),
+        ({"hard": {"limits.memory": "4Gi"}}, HALF, CONFIG),
+        ({"hard": {"cpu": "3", "requests.memory": "4Gi"}}, WHOLE, CONFIG),
+        ({"hard": {"limits.cpu": "3"}, "scopes": ["NotTerminating"]}, HALF, CONFIG),
+        ({"hard": {"limits.cpu": "3"}, "scopeSelector": BY_PRIORITY}, HALF, CONFIG),
+    ],
+)
+def test_four_replicas_and_one_more_for_a_rollout_fit_a_quota_with_their_sidecars(quota, resources, config):
+    http, path = shared().http, f"/api/v1/namespaces/{shared().namespace()}"
+    made = http.post(f"{path}/resourcequotas", json={"metadata": {"name": "a"}, "spec": quota}).json()
+    made["status"] = {"hard": quota["hard"], "used": dict.fromkeys(quota["hard"], "0")}
+    http.put(f"{path}/resourcequotas/a/status", json=made).raise_for_status()
+    huge = pod(app(resources={"limits": {"cpu": "9", "memory": "9Gi"}}))
+    eventually(lambda: "exceeded quota" in http.post(f"{path}/pods?dryRun=All", json=huge).text)
+    for number in range(5):
+        given = pod(app(resources=resources), metadata={"name": f"bot-{number}"})
+        result = inject(given, policy(), config, Allowance([], [http.get(f"{path}/resourcequotas/a").json()]))
+        assert find(result.pod), result.notes
+        assert (response := http.post(f"{path}/pods", json=result.pod)).is_success, response.text
+
+
+@pytest.mark.parametrize(
+    ("allowance", "cores", "limit"),
+    [
+        (UNKNOWN, "500m", "100m"),
+        (UNKNOWN, "8", "800m"),
+        (UNKNOWN, "64", "2"),
+        (Allowance([], [{"spec": {"hard": {"requests.cpu": "4"}}}]), "500m", "2"),
+        (Allowance([], [{"spec": {"hard": {"limits.cpu": "0"}, "scopes": ["Terminating"]}}]), "500m", "2"),
+    ],
+)
+def test_the_sidecar_grows_with_the_app_and_is_small_only_where_its_limit_may_count(allowance, cores, limit):
+    given = pod(app(resources={"requests": {"cpu": "100m"}, "limits": {"cpu": cores}}))
+    sidecar = find(inject(given, policy(), CONFIG, allowance).pod)
+    assert amount(sidecar["resources"]["limits"]["cpu"]) == amount(limit)

@@ -67,6 +67,25 @@ def test_a_policy_needs_a_selector(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("metadata", "accepted"),
+    [
+        *((f"{{name: {name}}}", True) for name in ("default", "help.desk-2", "007")),
+        *((each, False) for each in ("", "{namespace: shop}", "{name: }", "{name: ''}")),
+        *(
+            (f'{{name: "{name}"}}', False)
+            for name in ("Help", "a_b", "a b", "-a", "a..b", "$(X)", "bót", r"a\n")
+        ),
+    ],
+)
+def test_a_policy_needs_a_name_that_a_cluster_would_take(tmp_path, command, metadata, accepted):
+    spec = "{selector: {}, upstreams: [{name: a, url: 'http://a'}]}"
+    (path := tmp_path / "policy.yaml").write_text(f"metadata: {metadata}\nspec: {spec}", "utf-8")
+    done = command("inject", "--policy", path, GOLDEN / "deployment.input.yaml")
+    outcome = done.returncode, bool(done.stdout), "metadata.name" in done.stderr
+    assert outcome == ((0, True, False) if accepted else (2, False, True))
+
+
+@pytest.mark.parametrize(
     "kind",
     [
         "apps/v1 StatefulSet",

@@ -3,10 +3,9 @@
 import pytest
 
 from likewise_operator.injection.container import find
-from tests.injection.pods import KEYS, OPENAI, ROUTE, app, first, injected, pod, reasons, secret, variables
+from tests.injection.pods import KEYS, NAMED, ROUTE, app, first, injected, pod, reasons, secret, variables
 
 PROXY = "http://proxy.corp.example:3128"
-NAMED = {**OPENAI, "env": ["OPENAI_BASE_URL"]}
 
 
 def of_sidecar(result, **objects):

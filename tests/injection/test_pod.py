@@ -22,12 +22,12 @@ def names(result):
 
 
 def test_the_sidecar_is_native_holds_back_the_app_and_never_makes_the_pod_unready():
-    before = pod()
+    before = pod(app(resources={"requests": {"cpu": "1"}}))
     sidecar = find(injected(before).pod)
     assert sidecar["restartPolicy"] == "Always"
-    assert "startupProbe" in sidecar and "readinessProbe" not in sidecar
+    assert "startupProbe" in sidecar and not {"readinessProbe", "livenessProbe"} & sidecar.keys()
     assert sidecar["resources"].keys() == {"requests", "limits"}
-    assert before == pod()
+    assert before == pod(app(resources={"requests": {"cpu": "1"}}))
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,13 @@
 """Injection never changes the host that gets an app's prompts."""
 
+from dataclasses import astuple
+
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from likewise_operator.injection import has_sidecar, inject
+from likewise_operator.injection import has_sidecar, inject, is_routed
 from tests.injection.pods import (
     CONFIG,
     KEYS,
@@ -26,14 +29,38 @@ ANTHROPIC = {"name": "anthropic", "api": "Anthropic", "url": "https://api.anthro
 GEMINI = {"name": "gemini", "api": "Gemini", "url": "https://generativelanguage.googleapis.com"}
 
 
-def test_an_app_on_the_default_endpoints_is_pointed_at_the_sidecar():
-    result = injected(pod(), OPENAI, ANTHROPIC, GEMINI)
-    assert first(result) == {
-        "OPENAI_BASE_URL": ROUTE,
-        "ANTHROPIC_BASE_URL": "http://127.0.0.1:8787/anthropic",
-        "GOOGLE_GEMINI_BASE_URL": "http://127.0.0.1:8787/gemini",
-    }
-    assert result.notes == []
+@pytest.mark.parametrize("fields", [{}, {"envFrom": [KEYS]}, {"envFrom": [{**KEYS, "prefix": "DB_"}]}])
+@pytest.mark.parametrize(
+    ("upstream", "variables"),
+    [
+        (OPENAI, "OPENAI_BASE_URL, OPENAI_API_BASE"),
+        (GATEWAY, "OPENAI_BASE_URL, OPENAI_API_BASE"),
+        (AZURE, "AZURE_OPENAI_ENDPOINT, AZURE_API_BASE"),
+        (ANTHROPIC, "ANTHROPIC_BASE_URL"),
+        (GEMINI, "GOOGLE_GEMINI_BASE_URL, GEMINI_API_BASE"),
+        ({**GEMINI, "url": "https://europe-west4-aiplatform.googleapis.com"}, "GOOGLE_VERTEX_BASE_URL"),
+    ],
+)
+def test_a_variable_that_the_spec_lacks_is_set_only_once_the_notes_line_is_added(upstream, variables, fields):
+    before = pod(app(**fields))
+    result = injected(before, upstream)
+    assert result.pod["spec"]["containers"] == before["spec"]["containers"]
+    ((reason, message),) = map(astuple, result.notes)
+    assert reason == "NothingRouted" and f"`env: [{variables}]`" in message and not is_routed(result.pod)
+
+    result = injected(before, upstream | yaml.safe_load(message.split("`")[1]))
+    route = f"http://127.0.0.1:8787/{upstream['name']}"
+    assert dict.fromkeys(variables.split(", "), route).items() <= first(result).items()
+    assert result.notes == [] and is_routed(result.pod)
+
+
+@pytest.mark.parametrize(
+    ("upstream", "name", "version"),
+    [(ANTHROPIC, "ANTHROPIC_BASE_URL", "/v1"), (GEMINI, "GEMINI_API_BASE", "/v1beta")],
+)
+def test_a_value_keeps_the_version_that_it_adds_to_the_upstreams_url(upstream, name, version):
+    result = injected(pod(app({name: upstream["url"] + version})), upstream)
+    assert (first(result), result.notes) == ({name: f"http://127.0.0.1:8787/{upstream['name']}{version}"}, [])
 
 
 @pytest.mark.parametrize(
@@ -59,33 +86,10 @@ def test_a_value_that_equals_the_upstream_is_replaced_even_beside_env_from(name,
 )
 def test_any_other_value_of_the_apps_own_wins(own):
     before = pod(app({"OPENAI_BASE_URL": own}))
-    result = injected(before)
+    result = injected(before, OPENAI)
     assert result.pod["spec"]["containers"] == before["spec"]["containers"]
     assert has_sidecar(result.pod) and reasons(result) == ["OwnBaseUrl", "NothingRouted"]
     assert "hunter2" not in str(result.notes)
-
-
-def test_a_value_that_may_come_from_env_from_wins_and_the_note_says_what_to_add():
-    result = injected(pod(app(envFrom=[KEYS])))
-    assert first(result) == {}
-    assert reasons(result) == ["EnvFrom", "NothingRouted"]
-    assert "add `env: [OPENAI_BASE_URL]`" in result.notes[0].message
-
-
-@pytest.mark.parametrize(("prefix", "is_set"), [("DB_", True), ("OPENAI_", False), ("AZURE_", False)])
-def test_a_prefix_can_rule_a_variable_out(prefix, is_set):
-    assert ("OPENAI_BASE_URL" in first(injected(pod(app(envFrom=[{**KEYS, "prefix": prefix}]))))) == is_set
-
-
-@pytest.mark.parametrize("name", ["OPENAI_API_BASE", "AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY"])
-def test_no_variable_is_added_that_would_outrank_one_of_the_apps(name):
-    result = injected(pod(app({name: "https://other.example"})))
-    assert first(result) == {name: "https://other.example"} and "OtherClient" in reasons(result)
-
-
-def test_an_upstream_that_is_not_the_default_attracts_nobody():
-    result = injected(pod(), GATEWAY)
-    assert (first(result), reasons(result)) == ({}, ["NotTheDefault", "NothingRouted"])
 
 
 @pytest.mark.parametrize(
@@ -127,11 +131,11 @@ VALUES = st.dictionaries(
 
 
 @settings(max_examples=300)
-@given(VALUES, st.none() | VALUES, st.lists(st.sampled_from(UPSTREAMS), min_size=1, unique_by=str))
-def test_every_client_reaches_the_same_url_as_before(own, hidden, upstreams):
+@given(VALUES, st.none() | VALUES, VALUES, st.lists(st.sampled_from(UPSTREAMS), min_size=1, unique_by=str))
+def test_every_client_reaches_the_same_url_as_before(own, hidden, image, upstreams):
     container = app(own, envFrom=[] if hidden is None else [KEYS])
-    before = variables(container, keys=hidden or {})
-    after = first(injected(pod(container), *upstreams), keys=hidden or {})
+    before = image | variables(container, keys=hidden or {})
+    after = image | first(injected(pod(container), *upstreams), keys=hidden or {})
     relayed = {f"http://127.0.0.1:8787/{each['name']}": each["url"] for each in upstreams}
     for *names, default in CLIENTS.values():
         was, now = (next((env[name] for name in names if name in env), default) for env in (before, after))

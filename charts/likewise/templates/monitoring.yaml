@@ -17,7 +17,12 @@ spec:
   # Injection adds no label, so the port's name picks the pods.
   selector: {}
   podMetricsEndpoints:
-    - {port: likewise-admin, interval: {{ $monitoring.podMonitor.interval }}}
+    - port: likewise-admin
+      interval: {{ $monitoring.podMonitor.interval }}
+      # A sidecar shows its metrics only to those who may read its pod.
+      relabelings:
+        - sourceLabels: [__meta_kubernetes_pod_annotation_likewise_dev_metrics_token]
+          targetLabel: __param_token
 {{- end }}
 {{- if $monitoring.alerts.enabled }}
 ---

@@ -1,4 +1,4 @@
-"""The sidecar's container and its token volume: how they are written, and how they are found again."""
+"""The sidecar's container and its volumes: how they are written, and how they are found again."""
 
 from collections.abc import Mapping
 from itertools import pairwise
@@ -8,13 +8,16 @@ from pydantic import Field
 
 from likewise.fields import Model
 from likewise.policy import JUDGE_KEY_VARIABLE, Policy, Upstream
+from likewise_operator.injection import trust
 from likewise_operator.injection.egress import Egress
-from likewise_operator.injection.environment import Json, escaped, listed
+from likewise_operator.injection.environment import Environment, Json, escaped, listed
 from likewise_operator.injection.ports import Ports
+from likewise_operator.injection.routing import Routes
 
 NAME = "likewise"
 AUDIENCE = "likewise.dev"
 USER = 65532
+METRICS_TOKEN = "likewise.dev/metrics-token"
 PORT_FLAGS = ("--port", "--admin-port", "--grpc-port")
 # A mount at this path also keeps Kubernetes from handing the sidecar the app's own API token.
 TOKEN_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
@@ -58,8 +61,19 @@ def ports_of(container: Json) -> Ports:
     return Ports(*(int(_flag_values(container, flag)[0]) for flag in PORT_FLAGS))
 
 
-def upstreams_of(container: Json) -> list[Upstream]:
-    return [Upstream.model_validate_json(each) for each in _flag_values(container, "--upstream")]
+def routes_of(container: Json) -> Routes:
+    upstreams = [Upstream.model_validate_json(each) for each in _flag_values(container, "--upstream")]
+    return Routes(ports_of(container).proxy, upstreams, tls="--tls-dir" in container["args"])
+
+
+def is_routed(pod: Mapping[str, Any]) -> bool:
+    """Whether a variable leads to the pod's sidecar."""
+    if (sidecar := find(pod)) is None:
+        return False
+    port = "".join(_flag_values(sidecar, "--port"))
+    apps = map(Environment, (*pod["spec"]["containers"], *pod["spec"]["initContainers"]))
+    addresses = (f"://127.0.0.1:{port}/", f"://localhost:{port}/")
+    return any(each in value for app in apps for value in app.literals().values() for each in addresses)
 
 
 def _flag_values(container: Json, flag: str) -> list[str]:
@@ -68,7 +82,9 @@ def _flag_values(container: Json, flag: str) -> list[str]:
 
 def token_volume(name: str) -> Json:
     token = {"audience": AUDIENCE, "expirationSeconds": 3600, "path": "token"}
-    return {"name": name, "projected": {"sources": [{"serviceAccountToken": token}]}}
+    metrics = {"path": "metrics-token", "fieldRef": {"fieldPath": f"metadata.annotations['{METRICS_TOKEN}']"}}
+    sources = [{"serviceAccountToken": token}, {"downwardAPI": {"items": [metrics]}}]
+    return {"name": name, "projected": {"sources": sources}}
 
 
 def _judge_key(policy: Policy) -> list[Json]:
@@ -89,7 +105,14 @@ def _optional(variable: Json) -> Json:
 
 
 def build(
-    name: str, spec: Json, policy: Policy, config: SidecarConfig, ports: Ports, egress: Egress, volume: str
+    name: str,
+    spec: Json,
+    policy: Policy,
+    config: SidecarConfig,
+    ports: Ports,
+    egress: Egress,
+    volume: str,
+    tls_volume: str | None = None,
 ) -> Json:
     grace = spec.get("terminationGracePeriodSeconds")
     flags = [
@@ -100,6 +123,7 @@ def build(
         ("--admin-host", ""),
         *zip(PORT_FLAGS, ports, strict=True),
         ("--drain-seconds", max((30 if grace is None else grace) - 5, 1)),
+        *([("--tls-dir", trust.FOLDER)] if tls_volume else ()),
     ]
     security: Json = {
         "allowPrivilegeEscalation": False,
@@ -111,12 +135,7 @@ def build(
     # Any other user will do, so the pod's, the platform's or the image's stands.
     if (spec.get("securityContext") or {}).get("runAsUser") == 0:
         security["runAsUser"] = USER
-
-    def probe(period: int, failures: int) -> Json:
-        command = ["python", "-ISc", _PROBE.format(port=ports.admin)]
-        timing = {"periodSeconds": period, "timeoutSeconds": 5, "failureThreshold": failures}
-        return {"exec": {"command": command}, **timing}
-
+    probe = {"command": ["python", "-ISc", _PROBE.format(port=ports.admin)]}
     return {
         "name": name,
         "image": config.image,
@@ -132,7 +151,11 @@ def build(
         "ports": [{"name": "likewise-admin", "containerPort": ports.admin, "protocol": "TCP"}],
         "resources": config.model_dump()["resources"],
         "securityContext": security,
-        "startupProbe": probe(period=1, failures=120),
-        "livenessProbe": probe(period=10, failures=3),
-        "volumeMounts": [{"name": volume, "mountPath": TOKEN_FOLDER, "readOnly": True}, *egress.mounts],
+        # No liveness probe: the sidecar replaces a worker that hangs, and keeps its port open meanwhile.
+        "startupProbe": {"exec": probe, "periodSeconds": 1, "timeoutSeconds": 5, "failureThreshold": 120},
+        "volumeMounts": [
+            {"name": volume, "mountPath": TOKEN_FOLDER, "readOnly": True},
+            *egress.mounts,
+            *([{"name": tls_volume, "mountPath": trust.FOLDER}] if tls_volume else ()),
+        ],
     }

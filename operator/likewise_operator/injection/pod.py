@@ -9,7 +9,7 @@ from itertools import count, takewhile
 from typing import Any
 
 from likewise.policy import Policy
-from likewise_operator.injection import container, egress, ports
+from likewise_operator.injection import container, egress, ports, trust
 from likewise_operator.injection.container import SidecarConfig
 from likewise_operator.injection.environment import Environment, Json, listed
 from likewise_operator.injection.notes import Note, Reason, Skip
@@ -63,7 +63,7 @@ def inject(
     new = _copy(pod)
     try:
         _check(new)
-        notes = _fit(new, policy, config, annotations.get(ports.ANNOTATION), allowance or Allowance())
+        notes = _fit(new, policy, config, annotations, allowance or Allowance())
     except Skip as skip:
         return Result(pod, [], [skip.note])
     annotations[POLICY] = policy.metadata.name
@@ -112,7 +112,7 @@ def _wants_windows(spec: Json) -> bool:
 
 
 def _fit(
-    pod: Json, policy: Policy, config: SidecarConfig, chosen_ports: str | None, allowance: Allowance
+    pod: Json, policy: Policy, config: SidecarConfig, annotations: Json, allowance: Allowance
 ) -> list[Note]:
     spec = pod["spec"]
     old = container.find(pod)
@@ -120,18 +120,21 @@ def _fit(
     others = [*spec["containers"], *inits]
     apps = [Environment(each) for each in others if not _MESH.fullmatch(each["name"])]
 
+    chosen_ports = annotations.get(ports.ANNOTATION)
+    tls = str(annotations.get(trust.ANNOTATION)).lower() in ("true", "enabled", "yes", "on")
     listening, notes = ports.choose(chosen_ports, container.ports_of(old) if old else None, others)
-    routes = Routes(listening.proxy, policy.spec.upstreams)
+    routes = Routes(listening.proxy, policy.spec.upstreams, tls)
     if old:
-        former = Routes(container.ports_of(old).proxy, container.upstreams_of(old))
+        former = container.routes_of(old)
         for app in apps:
             former.withdraw(app, routes)
+            trust.withdraw(app)
 
     callers = _rehearse(apps, routes)
     leader = max(callers or apps, key=lambda app: _likelihood(app, spec), default=Environment({"name": ""}))
     hosts = (*routes.upstreams, policy.spec.judge)
     way_out = egress.way_out(
-        leader, tls=any(each and each.url.lower().startswith("https:") for each in hosts)
+        leader, tls=tls or any(each and each.url.lower().startswith("https:") for each in hosts)
     )
     # After the mesh, which is then stopped later, and after whatever prepares the CA.
     position = len(list(takewhile(lambda each: _MESH.fullmatch(each["name"]), inits)))
@@ -151,15 +154,19 @@ def _fit(
     notes += routes.unused(apps)
 
     old_mounts = listed(old or {}, "volumeMounts")
-    old_token = {mount["name"] for mount in old_mounts if mount["mountPath"] == container.TOKEN_FOLDER}
-    volumes = [volume for volume in listed(spec, "volumes") if volume["name"] not in old_token]
+    own = {each["name"] for each in old_mounts if each["mountPath"] in (container.TOKEN_FOLDER, trust.FOLDER)}
+    volumes = [volume for volume in listed(spec, "volumes") if volume["name"] not in own]
     volume = _free_name("likewise-token", volumes)
+    tls_volume = _free_name("likewise-tls", volumes) if tls else None
     name = _free_name(container.NAME, others)
-    sidecar = container.build(name, spec, policy, config, listening, way_out, volume)
-    beside = [*spec["containers"], *(each for each in inits if each.get("restartPolicy") == "Always")]
-    sidecar["resources"] = fitted(sidecar["resources"], spec, beside, allowance)
+    sidecar = container.build(name, spec, policy, config, listening, way_out, volume, tls_volume)
+    sidecar["resources"] = fitted(sidecar["resources"], spec, inits, allowance)
     spec["initContainers"] = [*inits[:position], sidecar, *inits[position:]]
     spec["volumes"] = [*volumes, container.token_volume(volume)]
+    if tls_volume:
+        spec["volumes"].append({"name": tls_volume, "emptyDir": {"medium": "Memory"}})
+        for app in filter(routes.used_by, apps):
+            trust.grant(app, tls_volume)
     for secret in config.image_pull_secrets:
         if {"name": secret} not in listed(spec, "imagePullSecrets"):
             spec["imagePullSecrets"] = [*listed(spec, "imagePullSecrets"), {"name": secret}]

@@ -50,6 +50,11 @@ spec:
                   audience: likewise.dev
                   expirationSeconds: 3600
                   path: token
+              - downwardAPI:
+                  items:
+                  - path: metrics-token
+                    fieldRef:
+                      fieldPath: metadata.annotations['likewise.dev/metrics-token']
           initContainers:
           - name: likewise
             image: likewise-sidecar
@@ -114,13 +119,7 @@ spec:
             - name: likewise-admin
               containerPort: 8788
               protocol: TCP
-            resources:
-              requests:
-                cpu: 50m
-                memory: 192Mi
-              limits:
-                cpu: '2'
-                memory: 512Mi
+            resources: {}
             securityContext:
               allowPrivilegeEscalation: false
               capabilities:
@@ -139,15 +138,6 @@ spec:
               periodSeconds: 1
               timeoutSeconds: 5
               failureThreshold: 120
-            livenessProbe:
-              exec:
-                command:
-                - python
-                - -ISc
-                - import socket; s = socket.create_connection(('127.0.0.1', 8788), 4); s.sendall(b'GET /healthz HTTP/1.0\r\n\r\n'); assert b' 200 ' in s.recv(64)
-              periodSeconds: 10
-              timeoutSeconds: 5
-              failureThreshold: 3
             volumeMounts:
             - name: likewise-token
               mountPath: /var/run/secrets/kubernetes.io/serviceaccount

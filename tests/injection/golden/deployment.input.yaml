@@ -22,6 +22,9 @@ spec:
       containers:
         - name: bot
           image: shop/bot:1
+          resources:
+            requests:
+              cpu: 500m
           env:
             - name: OPENAI_API_KEY
               valueFrom:

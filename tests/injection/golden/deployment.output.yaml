@@ -72,15 +72,6 @@ spec:
           periodSeconds: 1
           timeoutSeconds: 5
           failureThreshold: 120
-        livenessProbe:
-          exec:
-            command:
-            - python
-            - -ISc
-            - import socket; s = socket.create_connection(('127.0.0.1', 8788), 4); s.sendall(b'GET /healthz HTTP/1.0\r\n\r\n'); assert b' 200 ' in s.recv(64)
-          periodSeconds: 10
-          timeoutSeconds: 5
-          failureThreshold: 3
         volumeMounts:
         - name: likewise-token
           mountPath: /var/run/secrets/kubernetes.io/serviceaccount
@@ -93,6 +84,9 @@ spec:
       containers:
       - name: bot
         image: shop/bot:1
+        resources:
+          requests:
+            cpu: 500m
         env:
         - name: OPENAI_API_KEY
           valueFrom:
@@ -117,6 +111,11 @@ spec:
               audience: likewise.dev
               expirationSeconds: 3600
               path: token
+          - downwardAPI:
+              items:
+              - path: metrics-token
+                fieldRef:
+                  fieldPath: metadata.annotations['likewise.dev/metrics-token']
 ---
 apiVersion: v1
 kind: Service
