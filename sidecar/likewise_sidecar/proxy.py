@@ -11,6 +11,7 @@ from aiohttp import web
 from likewise import keys
 from likewise.credentials import Standing, fingerprint
 from likewise.dialects import dialect_for
+from likewise.dialects.versions import versioned
 from likewise.directives import read_directives
 from likewise.entry import Selector
 from likewise.errors import Unavailable
@@ -86,7 +87,7 @@ class Proxy:
         request = Request(
             name=name,
             url=upstream.url,
-            path=slash + path,
+            path=versioned(upstream, slash + path),
             query=query,
             headers=headers,
             directives=read_directives(headers),
