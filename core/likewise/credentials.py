@@ -16,7 +16,11 @@ _CREDENTIAL = re.compile(
     r"auth|(?<!port)(?<!idempotency.)key|token|secret|passw|credential|cookie|jwt|assertion|client-cert"
     r"|organi[sz]ation|project|workspace|user-profile"
 )
-_END_USER = re.compile(r"user(?!.?agent)")
+_END_USER = re.compile(
+    r"user(?!.?agent|.?project)|session|conversation|thread|e-?mail|principal|person(?!a)|visitor|on.behalf"
+    r"|(?:chat|conv|dialog|customer|member|employee|consumer|caller).?(?:uu)?id|(?:auth\w*|remote).name"
+    r"|(?<![a-z])(?:uid|sub|subject|upn|oid|identity|login|actor)(?![a-z])|^from$"
+)
 _ROUTING = re.compile(r"provider|config|model|deployment|target|custom-host|base.?url")
 # Load balancers and bot filters set these, often anew with every reply, and SDKs send them back.
 _TRANSIENT_COOKIE = re.compile(r"(^|[;,] *)(AWSALB|__cf|_cf|cf_|ARRAffinity|GCLB|INGRESSCOOKIE|acw_tc)[^;,]*")
@@ -29,22 +33,26 @@ def is_credential(name: str) -> bool:
 
 @lru_cache(maxsize=64)
 def sort_headers(names: tuple[str, ...]) -> tuple[list[str], list[str], list[str]]:
-    """Those that carry a credential, those that name an end user, and those by which a gateway routes."""
+    """Those that carry a credential, those that name a person, session or conversation, and those that route.
+
+    A header such as `X-Auth-Request-User` is of the first two kinds at once.
+    """
+    credentials = sorted(filter(is_credential, names))
     others = sorted(name for name in names if not is_credential(name))
     return (
-        sorted(filter(is_credential, names)),
-        [*filter(_END_USER.search, others), *(name for name in sorted(names) if "user-profile" in name)],
+        credentials,
+        list(filter(_END_USER.search, others + credentials)),
         list(filter(_ROUTING.search, others)),
     )
 
 
 def split_query(query: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The parameters that are credentials, and the others."""
+    """The parameters that are credentials, and those that must match even where credentials are shared."""
     if not query:
         return (), ()
-    parameters = query.split("&")
-    secret = tuple(each for each in parameters if is_credential(each.partition("=")[0]))
-    return secret, tuple(each for each in parameters if not is_credential(each.partition("=")[0]))
+    named = [(each.partition("=")[0].lower(), each) for each in query.split("&")]
+    secret = tuple(each for name, each in named if is_credential(name))
+    return secret, tuple(each for name, each in named if not is_credential(name) or _END_USER.search(name))
 
 
 def fingerprint(key: bytes, url: str, headers: Mapping[str, str], query: str) -> str:
