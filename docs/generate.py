@@ -19,7 +19,7 @@ REMEDIES = {
     "no-policy": "Check that the policy is `Ready` and [the pod reaches the operator]"
     "(#meshes-and-network-policies). After a new install or an edit of `upstreams`, restart the app",
     "too-large": "See the [limits](api.md#limits)",
-    "malformed": "Send plain JSON, and check the upstream's `api`",
+    "malformed": "Send JSON, plain or as gzip, deflate or zstd, and check the upstream's `api`",
     "overloaded": "Run more replicas of the app",
     "tenant-missing": "Set the header or the pod label that `tenant.key` names",
     "tenant-unknown": "Add it",
@@ -28,6 +28,7 @@ REMEDIES = {
     "bad-tags": "See the [limits](api.md#limits)",
     "settling": "The policy's `Holding` condition says until when",
     "outside-state": "Nothing. [These requests](api.md#what-must-match) count",
+    "temperature": "Normal. `bypass.temperatureAbove` sets the limit",
     "time-sensitive": f"{SCREENED}; `bypass.timeSensitive` turns it off",
     "random": f"{SCREENED}. To reuse such an answer, store it in the app",
     "personal-data": f"{SCREENED}; `bypass.personalData` turns it off",

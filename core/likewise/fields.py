@@ -1,6 +1,7 @@
 """The kinds of value in a manifest, each checked alike here and by the Kubernetes API server."""
 
 import re
+import unicodedata
 from difflib import get_close_matches
 from typing import Annotated, Any, TypeVar
 from urllib.parse import urlsplit
@@ -34,6 +35,8 @@ _NAME_THE_GROUP = "mark the question with a group, as in Q: (?P<question>.+)"
 _WRITE_DURATION = "write a duration above zero with its unit, such as 200ms, 90s, 1h30m or 7d"
 _WRITE_URL = "write a full URL, such as https://api.openai.com/v1"
 _HEADER_TWICE = "a header is given twice, in two letter cases; keep one"
+_RETYPE = "retype this without the curly quotes, spaces or unseen characters at its ends"
+_CURLY = "“”„‘’"
 _BARE_URL = "leave out the user, password, query and fragment: the app sends its own"
 
 
@@ -61,7 +64,17 @@ def _base_url(text: str) -> str:
     return text.rstrip("/")
 
 
+def _as_meant(text: str) -> str:
+    """What a word processor puts around a value makes it one that no request has."""
+    ends = {unicodedata.category(char) for char in text[:1] + text[-1:]}
+    if text.startswith(tuple(_CURLY)) or ends & {"Zs", "Zl", "Zp", "Cc", "Cf"}:
+        raise ValueError(_RETYPE)
+    return text
+
+
 def _regex(text: str) -> str:
+    if text[0] in _CURLY and text[-1] in _CURLY:
+        raise ValueError("use straight quotes; to look for curly ones, put the pattern in (?:...)")
     compiled(text)
     return text
 
@@ -102,13 +115,22 @@ BaseUrl = Annotated[
     ),
     AfterValidator(_base_url),
 ]
+_UNSEEN = r"\pZ\p{Cc}\p{Cf}"
+_Word = Annotated[
+    str,
+    Field(json_schema_extra=cel((f"!self.matches(r'^[{_CURLY}{_UNSEEN}]|[{_UNSEEN}]$')", _RETYPE))),
+]
 Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_.-]*$", max_length=128)]
-LabelValue = Annotated[str, Field(max_length=63)]
+LabelValue = Annotated[_Word, Field(max_length=63), AfterValidator(_as_meant)]
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$", max_length=63)]
 HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$", max_length=128, to_lower=True)]
-Tag = Annotated[str, StringConstraints(pattern=r"^[^,\s]([^,]*[^,\s])?$", max_length=MAX_TAG_LENGTH)]
+Tag = Annotated[
+    _Word,
+    StringConstraints(pattern=r"^[^,\s]([^,]*[^,\s])?$", max_length=MAX_TAG_LENGTH),
+    AfterValidator(_as_meant),
+]
 Tags = Annotated[tuple[Tag, ...], Field(max_length=MAX_TAGS)]
-Text = Annotated[str, StringConstraints(min_length=1, max_length=253)]
+Text = Annotated[_Word, StringConstraints(min_length=1, max_length=253), AfterValidator(_as_meant)]
 Language = Annotated[str, StringConstraints(pattern=r"^([a-z]{2}|\*)$", max_length=2)]
 JsonPath = Annotated[
     str,

@@ -14,7 +14,7 @@ from likewise.directives import Directives
 from likewise.entry import Entry
 from likewise.fields import MAX_TAG_LENGTH, MAX_TAGS
 from likewise.invalidation import BY_MEANING
-from likewise.policy import Mode
+from likewise.policy import Bypass, Mode
 from likewise.reasons import Reason
 from likewise.rules import Settings
 from likewise.snapshot import Snapshot
@@ -91,6 +91,13 @@ def read_call(dialect: Dialect, request: Request, body: bytes) -> Call | None:
         return None
 
 
+def uncacheable(call: Call, bypass: Bypass) -> Reason | None:
+    """Why a request is relayed, whatever its prompt says."""
+    if call.outside_state:
+        return Reason.OUTSIDE_STATE
+    return Reason.TEMPERATURE if call.temperature > bypass.temperature_above else None
+
+
 def make_plan(snapshot: Snapshot, dialect: Dialect, request: Request, call: Call) -> Plan | Reason:
     spec, headers = snapshot.rules.spec, request.headers
     try:
@@ -112,8 +119,8 @@ def make_plan(snapshot: Snapshot, dialect: Dialect, request: Request, call: Call
     tags = request.directives.tags
     if not tags_fit(tags):
         return Reason.BAD_TAGS
-    if call.outside_state:
-        return Reason.OUTSIDE_STATE
+    if reason := uncacheable(call, spec.bypass):
+        return reason
 
     (_, naming, routing), end_users = sort_headers(tuple(headers)), _end_users(call, headers)
     # An id that leads to a prompt goes only to the caller who sent that prompt.

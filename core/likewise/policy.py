@@ -74,7 +74,7 @@ class Question(Model):
     json_path: JsonPath | None = None
     """The string that holds the question in a message that is JSON, such as `$.input.query`."""
     pattern: QuestionPattern | None = None
-    """A Python regular expression that is found once in the message, with a group named `question`."""
+    """A regular expression that is found once in the message, with a group named `question`."""
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
@@ -187,8 +187,10 @@ class Bypass(Model):
     """Relay questions about the present moment."""
     tool_calls: bool = True
     """Store no reply that calls a tool. If false, identical requests get it replayed."""
+    temperature_above: float = Field(default=1, ge=0)
+    """Relay requests that set a higher temperature, since they ask for answers that vary."""
     patterns: tuple[Regex, ...] = Field(default=(), max_length=64)
-    """Relay a request when one of these Python regular expressions is found in the user's last turn."""
+    """Relay a request when one of these regular expressions is found in the user's last turn."""
 
 
 class When(Model):

@@ -11,9 +11,31 @@ from likewise.manifest import validate
 from likewise.policy import Bypass, Question
 from likewise.regex import compiled, search_any
 
-ATOMS = (
-    [r"a", r"é", r"I", r"k", r"ß", r"密", r"7", r"\.", r"\n", r".", r"\w", r"\W", r"\d", r"\D", r"\s", r"\S", r"[^a]", r"[a-zé]", r"[^\W\d_]", r"[\W\d]", r"[^\s密]", r"[^İ-ſ]", r"\U0001F600"]
-)
+ATOMS = [
+    r"a",
+    r"é",
+    r"I",
+    r"k",
+    r"ß",
+    r"密",
+    r"7",
+    r"\.",
+    r"\n",
+    r".",
+    r"\w",
+    r"\W",
+    r"\d",
+    r"\D",
+    r"\s",
+    r"\S",
+    r"[^a]",
+    r"[a-zé]",
+    r"[^\W\d_]",
+    r"[\W\d]",
+    r"[^\s密]",
+    r"[^İ-ſ]",
+    r"\U0001F600",
+]
 atoms = st.sampled_from(ATOMS)
 repeats = st.tuples(atoms, st.sampled_from(["", "", "*", "+", "?", "{2}", "{,2}", "+?"])).map("".join)
 positions = st.sampled_from([r"\b", r"\B", "^", "$", r"\A", r"\Z"])

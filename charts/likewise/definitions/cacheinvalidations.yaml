@@ -62,12 +62,18 @@ spec:
                 maxLength: 253
                 minLength: 1
                 type: string
+                x-kubernetes-validations:
+                - message: retype this without the curly quotes, spaces or unseen characters at its ends
+                  rule: "!self.matches(r'^[\u201C\u201D\u201E\u2018\u2019\\pZ\\p{Cc}\\p{Cf}]|[\\pZ\\p{Cc}\\p{Cf}]$')"
               tags:
                 description: Entries with any of these tags.
                 items:
                   maxLength: 128
                   pattern: ^[^,\s\v\x85\p{Z}]([^,]*[^,\s\v\x85\p{Z}])?$
                   type: string
+                  x-kubernetes-validations:
+                  - message: retype this without the curly quotes, spaces or unseen characters at its ends
+                    rule: "!self.matches(r'^[\u201C\u201D\u201E\u2018\u2019\\pZ\\p{Cc}\\p{Cf}]|[\\pZ\\p{Cc}\\p{Cf}]$')"
                 maxItems: 32
                 type: array
               tenant:
@@ -75,6 +81,9 @@ spec:
                 maxLength: 253
                 minLength: 1
                 type: string
+                x-kubernetes-validations:
+                - message: retype this without the curly quotes, spaces or unseen characters at its ends
+                  rule: "!self.matches(r'^[\u201C\u201D\u201E\u2018\u2019\\pZ\\p{Cc}\\p{Cf}]|[\\pZ\\p{Cc}\\p{Cf}]$')"
               varyBy:
                 additionalProperties:
                   maxLength: 4096

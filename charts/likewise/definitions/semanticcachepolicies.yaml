@@ -71,13 +71,14 @@ spec:
               bypass:
                 default:
                   personalData: true
+                  temperatureAbove: 1
                   timeSensitive: true
                   toolCalls: true
                 description: What is never cached.
                 properties:
                   patterns:
-                    description: Relay a request when one of these Python regular expressions is found in the user's
-                      last turn.
+                    description: Relay a request when one of these regular expressions is found in the user's last
+                      turn.
                     items:
                       maxLength: 1024
                       minLength: 1
@@ -88,6 +89,11 @@ spec:
                     default: true
                     description: Relay questions that hold personal data. Those that hold a secret are always relayed.
                     type: boolean
+                  temperatureAbove:
+                    default: 1
+                    description: Relay requests that set a higher temperature, since they ask for answers that vary.
+                    minimum: 0
+                    type: number
                   timeSensitive:
                     default: true
                     description: Relay questions about the present moment.
@@ -112,16 +118,28 @@ spec:
                       maxLength: 253
                       minLength: 1
                       type: string
+                      x-kubernetes-validations:
+                      - message: retype this without the curly quotes, spaces or unseen characters at its ends
+                        rule: "!self.matches(r'^[\u201C\u201D\u201E\u2018\u2019\\pZ\\p{Cc}\\p{Cf}]|[\\pZ\\p{Cc}\\\
+                          p{Cf}]$')"
                     configMap:
                       description: A ConfigMap in the policy's namespace. A change of its data invalidates.
                       maxLength: 253
                       minLength: 1
                       type: string
+                      x-kubernetes-validations:
+                      - message: retype this without the curly quotes, spaces or unseen characters at its ends
+                        rule: "!self.matches(r'^[\u201C\u201D\u201E\u2018\u2019\\pZ\\p{Cc}\\p{Cf}]|[\\pZ\\p{Cc}\\\
+                          p{Cf}]$')"
                     rollout:
                       description: A Deployment in the policy's namespace. A change of its pod template invalidates.
                       maxLength: 253
                       minLength: 1
                       type: string
+                      x-kubernetes-validations:
+                      - message: retype this without the curly quotes, spaces or unseen characters at its ends
+                        rule: "!self.matches(r'^[\u201C\u201D\u201E\u2018\u2019\\pZ\\p{Cc}\\p{Cf}]|[\\pZ\\p{Cc}\\\
+                          p{Cf}]$')"
                     settle:
                       description: How long nothing affected is stored after the event. For a ConfigMap 2m, since
                         mounted files lag.
@@ -137,6 +155,10 @@ spec:
                         maxLength: 128
                         pattern: ^[^,\s\v\x85\p{Z}]([^,]*[^,\s\v\x85\p{Z}])?$
                         type: string
+                        x-kubernetes-validations:
+                        - message: retype this without the curly quotes, spaces or unseen characters at its ends
+                          rule: "!self.matches(r'^[\u201C\u201D\u201E\u2018\u2019\\pZ\\p{Cc}\\p{Cf}]|[\\pZ\\p{Cc}\\\
+                            p{Cf}]$')"
                       maxItems: 32
                       type: array
                   type: object
@@ -171,6 +193,10 @@ spec:
                     maxLength: 253
                     minLength: 1
                     type: string
+                    x-kubernetes-validations:
+                    - message: retype this without the curly quotes, spaces or unseen characters at its ends
+                      rule: "!self.matches(r'^[\u201C\u201D\u201E\u2018\u2019\\pZ\\p{Cc}\\p{Cf}]|[\\pZ\\p{Cc}\\\
+                        p{Cf}]$')"
                   timeout:
                     description: The longest that the judge may delay a request, on top of `lookupTimeout`.
                     maxLength: 32
@@ -247,6 +273,10 @@ spec:
                       maxLength: 253
                       minLength: 1
                       type: string
+                      x-kubernetes-validations:
+                      - message: retype this without the curly quotes, spaces or unseen characters at its ends
+                        rule: "!self.matches(r'^[\u201C\u201D\u201E\u2018\u2019\\pZ\\p{Cc}\\p{Cf}]|[\\pZ\\p{Cc}\\\
+                          p{Cf}]$')"
                     maxItems: 64
                     type: array
                   question:
@@ -263,8 +293,8 @@ spec:
                             input']
                           rule: self.matches(r'''^\$(\.([^.\[\]*'" ]+)|\['([^']*)'\]|\[(-?[0-9]{1,6})\])+$''')
                       pattern:
-                        description: A Python regular expression that is found once in the message, with a group
-                          named `question`.
+                        description: A regular expression that is found once in the message, with a group named
+                          `question`.
                         maxLength: 1024
                         type: string
                         x-kubernetes-validations:
@@ -328,6 +358,10 @@ spec:
                       maxLength: 253
                       minLength: 1
                       type: string
+                      x-kubernetes-validations:
+                      - message: retype this without the curly quotes, spaces or unseen characters at its ends
+                        rule: "!self.matches(r'^[\u201C\u201D\u201E\u2018\u2019\\pZ\\p{Cc}\\p{Cf}]|[\\pZ\\p{Cc}\\\
+                          p{Cf}]$')"
                     output:
                       description: For a million output tokens.
                       maximum: 1000000
@@ -388,6 +422,11 @@ spec:
                             maxLength: 253
                             minLength: 1
                             type: string
+                            x-kubernetes-validations:
+                            - message: retype this without the curly quotes, spaces or unseen characters at its
+                                ends
+                              rule: "!self.matches(r'^[\u201C\u201D\u201E\u2018\u2019\\pZ\\p{Cc}\\p{Cf}]|[\\pZ\\\
+                                p{Cc}\\p{Cf}]$')"
                           maxItems: 64
                           type: array
                         question:
@@ -404,8 +443,8 @@ spec:
                                   $['user input']
                                 rule: self.matches(r'''^\$(\.([^.\[\]*'" ]+)|\['([^']*)'\]|\[(-?[0-9]{1,6})\])+$''')
                             pattern:
-                              description: A Python regular expression that is found once in the message, with a
-                                group named `question`.
+                              description: A regular expression that is found once in the message, with a group
+                                named `question`.
                               maxLength: 1024
                               type: string
                               x-kubernetes-validations:
@@ -442,6 +481,10 @@ spec:
                         maxLength: 128
                         pattern: ^[^,\s\v\x85\p{Z}]([^,]*[^,\s\v\x85\p{Z}])?$
                         type: string
+                        x-kubernetes-validations:
+                        - message: retype this without the curly quotes, spaces or unseen characters at its ends
+                          rule: "!self.matches(r'^[\u201C\u201D\u201E\u2018\u2019\\pZ\\p{Cc}\\p{Cf}]|[\\pZ\\p{Cc}\\\
+                            p{Cf}]$')"
                       maxItems: 32
                       type: array
                     ttl:
@@ -459,6 +502,11 @@ spec:
                             maxLength: 253
                             minLength: 1
                             type: string
+                            x-kubernetes-validations:
+                            - message: retype this without the curly quotes, spaces or unseen characters at its
+                                ends
+                              rule: "!self.matches(r'^[\u201C\u201D\u201E\u2018\u2019\\pZ\\p{Cc}\\p{Cf}]|[\\pZ\\\
+                                p{Cc}\\p{Cf}]$')"
                           description: Headers that must all be present with these values.
                           maxProperties: 16
                           type: object
@@ -472,6 +520,10 @@ spec:
                           maxLength: 253
                           minLength: 1
                           type: string
+                          x-kubernetes-validations:
+                          - message: retype this without the curly quotes, spaces or unseen characters at its ends
+                            rule: "!self.matches(r'^[\u201C\u201D\u201E\u2018\u2019\\pZ\\p{Cc}\\p{Cf}]|[\\pZ\\p{Cc}\\\
+                              p{Cf}]$')"
                       type: object
                       x-kubernetes-validations:
                       - message: give `model`, `header` or both
@@ -517,6 +569,10 @@ spec:
                           maxLength: 253
                           minLength: 1
                           type: string
+                          x-kubernetes-validations:
+                          - message: retype this without the curly quotes, spaces or unseen characters at its ends
+                            rule: "!self.matches(r'^[\u201C\u201D\u201E\u2018\u2019\\pZ\\p{Cc}\\p{Cf}]|[\\pZ\\p{Cc}\\\
+                              p{Cf}]$')"
                         operator:
                           description: How the label relates to `values`.
                           enum:
@@ -530,6 +586,11 @@ spec:
                           items:
                             maxLength: 63
                             type: string
+                            x-kubernetes-validations:
+                            - message: retype this without the curly quotes, spaces or unseen characters at its
+                                ends
+                              rule: "!self.matches(r'^[\u201C\u201D\u201E\u2018\u2019\\pZ\\p{Cc}\\p{Cf}]|[\\pZ\\\
+                                p{Cc}\\p{Cf}]$')"
                           maxItems: 64
                           type: array
                       required:
@@ -545,6 +606,10 @@ spec:
                     additionalProperties:
                       maxLength: 63
                       type: string
+                      x-kubernetes-validations:
+                      - message: retype this without the curly quotes, spaces or unseen characters at its ends
+                        rule: "!self.matches(r'^[\u201C\u201D\u201E\u2018\u2019\\pZ\\p{Cc}\\p{Cf}]|[\\pZ\\p{Cc}\\\
+                          p{Cf}]$')"
                     description: Labels that a pod must have.
                     maxProperties: 64
                     type: object
@@ -566,6 +631,10 @@ spec:
                       maxLength: 253
                       minLength: 1
                       type: string
+                      x-kubernetes-validations:
+                      - message: retype this without the curly quotes, spaces or unseen characters at its ends
+                        rule: "!self.matches(r'^[\u201C\u201D\u201E\u2018\u2019\\pZ\\p{Cc}\\p{Cf}]|[\\pZ\\p{Cc}\\\
+                          p{Cf}]$')"
                     maxItems: 64
                     type: array
                   from:
@@ -581,6 +650,10 @@ spec:
                     maxLength: 253
                     minLength: 1
                     type: string
+                    x-kubernetes-validations:
+                    - message: retype this without the curly quotes, spaces or unseen characters at its ends
+                      rule: "!self.matches(r'^[\u201C\u201D\u201E\u2018\u2019\\pZ\\p{Cc}\\p{Cf}]|[\\pZ\\p{Cc}\\\
+                        p{Cf}]$')"
                 type: object
                 x-kubernetes-validations:
                 - message: set `from` to Header or PodLabel, or remove `key` and `allowed`
@@ -662,6 +735,10 @@ spec:
                       maxLength: 253
                       minLength: 1
                       type: string
+                      x-kubernetes-validations:
+                      - message: retype this without the curly quotes, spaces or unseen characters at its ends
+                        rule: "!self.matches(r'^[\u201C\u201D\u201E\u2018\u2019\\pZ\\p{Cc}\\p{Cf}]|[\\pZ\\p{Cc}\\\
+                          p{Cf}]$')"
                   required:
                   - languages
                   type: object

@@ -17,6 +17,7 @@ from likewise.matching.matcher import Candidate, Checks, Matcher, Step
 from likewise.matching.retyping import search_text
 from likewise.matching.template import Split
 from likewise.models import Models
+from likewise.plan import uncacheable
 from likewise.policy import Match
 from likewise.reasons import Reason
 from likewise.screening import holds_secret, screen
@@ -59,11 +60,8 @@ class Replay:
             call, turn = exchange.call, exchange.turn
             parts = locate(turn.text, match.question) if turn.rest is not None else None
             question = parts.question if parts else None
-            if (
-                reason := Reason.OUTSIDE_STATE
-                if call.outside_state
-                else screen(turn.text, question, self.checks.bypass)
-            ):
+            bypass = self.checks.bypass
+            if reason := uncacheable(call, bypass) or screen(turn.text, question, bypass):
                 results.refusals[reason] += 1
                 self.advance()
                 continue

@@ -28,12 +28,15 @@ class Anthropic:
             model=model,
             keyed=keyed,
             end_users=shapes.end_users(body),
-            outside_state=_holds_link(body["messages"])
+            outside_state=_reaches_outside(body["messages"])
             or any(body[name] not in (None, []) for name in body.keys() & _OUTSIDE)
             # Such a request only warms the provider's cache.
             or body.get("max_tokens") == 0
-            or any(tool.get("type") not in (None, "custom") for tool in body.get("tools") or ()),
+            or any(map(_is_servers, body.get("tools") or ())),
             stream=stream,
+            temperature=shapes.temperature(body),
+            token_limit=replies.count(body.get("max_tokens")),
+            wants_json=bool(body.get("output_format") or (body.get("output_config") or {}).get("format")),
         )
 
     def turn(self, call: Call) -> Turn:
@@ -42,7 +45,7 @@ class Anthropic:
             body,
             "messages",
             system=shapes.joined([body.get("system"), *shapes.instructions(body["messages"])]),
-            literal=bool(body.get("output_format") or (body.get("output_config") or {}).get("format")),
+            literal=call.wants_json,
         )
 
     def prompt_parts(self, call: Call) -> list[tuple[str, str]]:
@@ -62,6 +65,7 @@ class Anthropic:
             and not any(map(reply.get, ("error", "container", "incomplete_content")))
             and (calls_tools or bool(text.strip())),
             text=text,
+            answers=[] if calls_tools else [text],
             calls_tools=calls_tools,
             bound_to_wording=bool(kinds - {"text", "tool_use"}) or replies.is_signed(reply["content"]),
             usage=_usage(reply.get("usage") or {}),
@@ -78,12 +82,21 @@ class Anthropic:
         return replies.form(packed, unfold, ()).filled({"id": f"msg_{nonce}"})
 
 
-def _holds_link(content: Any) -> bool:
+def _is_servers(tool: Json) -> bool:
+    return tool.get("type") not in (None, "custom")
+
+
+def _reaches_outside(content: Any) -> bool:
+    """By a link, or by a server tool that is added in the middle of the conversation."""
     for block in content if type(content) is list else ():
-        inner, source = block.get("content"), block.get("source")
-        if type(source) is dict and (source.get("type") == "url" or _holds_link(source.get("content"))):
+        inner, source = block.get("tool_changes") or block.get("content"), block.get("source")
+        if block.get("type") == "tool_addition":
+            tool = block["tool"]
+            if tool["type"] != "tool_reference" and _is_servers(tool.get("definition") or tool):
+                return True
+        if type(source) is dict and (source.get("type") == "url" or _reaches_outside(source.get("content"))):
             return True
-        if type(inner) is list and _holds_link(inner):
+        if type(inner) is list and _reaches_outside(inner):
             return True
     return False
 

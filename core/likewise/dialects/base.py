@@ -1,5 +1,6 @@
 """What the cache needs to know of an LLM API. Keying, matching and storage never look further."""
 
+from collections.abc import Sequence
 from typing import Any, Protocol, TypeAlias
 
 import msgspec
@@ -21,6 +22,14 @@ def read_object(body: bytes) -> Json:
     return fields
 
 
+def is_json(text: str) -> bool:
+    try:
+        msgspec.json.decode(text, type=msgspec.Raw)
+    except MALFORMED:
+        return False
+    return True
+
+
 class Call(msgspec.Struct, kw_only=True):
     model: str
     keyed: Json
@@ -36,8 +45,10 @@ class Call(msgspec.Struct, kw_only=True):
     """The path and query to key by, where several ask for the same answer."""
     continuable: bool = False
     """The provider keeps the prompt under the reply's id, for later requests to build on."""
+    temperature: float = 0
+    """Zero if the request sets none."""
     token_limit: int | None = None
-    """Set where a reply that was cut off at this limit may not say so."""
+    wants_json: bool = False
     echoed: Json = {}
     """Fields of the request that a reply repeats."""
 
@@ -46,6 +57,13 @@ class Call(msgspec.Struct, kw_only=True):
         return (
             "text/event-stream; charset=utf-8" if self.stream and not self.json_array else "application/json"
         )
+
+    def is_answered_by(self, reply: "Summary", events: int) -> bool:
+        """Some servers call a reply complete that was cut off or is broken. `events` are its stream's."""
+        # Without a count, each event but the closing one is taken for a token.
+        if self.token_limit and (reply.usage.output_tokens or events - 1) >= self.token_limit:
+            return False
+        return reply.complete and (not self.wants_json or all(map(is_json, reply.answers)))
 
 
 class Turn(msgspec.Struct, kw_only=True):
@@ -78,6 +96,8 @@ class Usage(msgspec.Struct, frozen=True):
 class Summary(msgspec.Struct, kw_only=True):
     complete: bool
     text: str
+    answers: Sequence[str] = ()
+    """The final text of each choice that calls no tool."""
     calls_tools: bool
     bound_to_wording: bool
     """Holds something, such as signed reasoning, that is valid only after the very same request."""

@@ -3,8 +3,10 @@
 import re
 from functools import lru_cache
 
+import msgspec
+
 from likewise.dialects import replies, shapes
-from likewise.dialects.base import Call, Json, Summary, Turn, Usage
+from likewise.dialects.base import Call, Json, Summary, Turn, Usage, is_json
 from likewise.dialects.chat_stream import GOOD_ENDINGS, ChatFolder, unfold, unfold_without_usage
 
 HARMLESS = frozenset(
@@ -27,8 +29,10 @@ _MAY_REACH_OUTSIDE = {*_SEARCH_SWITCHES, *_OUTSIDE_SETTINGS, "modalities", "prom
 _SEARCH_MODEL = re.compile(r"(?<![a-z])(search|sonar)|deep-?research|:online", re.IGNORECASE)
 # Settings under which a reply is made of the prompt's own tokens, or is forced into a shape.
 _LITERAL = ("logprobs", "echo", "prediction", "structured_outputs", "grammar", "json_schema", "n_probs")
+_MAY_ASK_FOR_JSON = {"response_format", "structured_outputs", "guided_json", "json_schema"}
 # The last two spell out the whole prompt, of which only the question may be stored.
 _NEVER_STORED = ("error", "prompt_logprobs", "prompt_token_ids")
+JSON_FORMATS = ("json_object", "json_schema")
 MARKER = "prompt_cache_breakpoint"
 
 
@@ -52,6 +56,10 @@ class Chat(OpenAI):
             outside_state=reaches_outside(model, body) or _holds_link(messages),
             stream=stream,
             omits_usage=stream and not (body.get("stream_options") or {}).get("include_usage"),
+            temperature=shapes.temperature(body),
+            token_limit=replies.count(body.get("max_completion_tokens") or body.get("max_tokens")),
+            wants_json=not _MAY_ASK_FOR_JSON.isdisjoint(body) and _wants_json(body),
+            echoed={"metadata": body.get("metadata") or {}},
         )
 
     def turn(self, call: Call) -> Turn:
@@ -79,6 +87,9 @@ class Chat(OpenAI):
             and not any(map(reply.get, _NEVER_STORED))
             and all(map(_is_complete, choices)),
             text=shapes.joined(message.get("content") for message in messages),
+            answers=[
+                "".join(shapes.texts(each.get("content"))) for each in messages if not _calls_tools(each)
+            ],
             calls_tools=any(map(_calls_tools, messages)),
             bound_to_wording=replies.is_signed(messages),
             usage=read_usage(reply.get("usage") or {}, "prompt_tokens", "completion_tokens"),
@@ -87,13 +98,18 @@ class Chat(OpenAI):
 
     def pack(self, reply: Json) -> bytes:
         unfold(reply)
-        return replies.pack(reply, "id")
+        # What a reply repeats of these is its first caller's. The API itself repeats only `metadata`.
+        kept = {
+            name: value for name, value in reply.items() if name not in HARMLESS or name == "service_tier"
+        }
+        return replies.pack(kept | {"metadata": None} if "metadata" in reply else kept, "id")
 
     def replay(self, packed: bytes, call: Call, nonce: str) -> bytes:
-        if not call.stream:
+        if not call.stream and b'"metadata"' not in packed:
             return replies.identified(packed, b"id", f"chatcmpl-{nonce}")
-        form = replies.form(packed, unfold_without_usage if call.omits_usage else unfold, ())
-        return form.filled({"id": f"chatcmpl-{nonce}"})
+        render = unfold_without_usage if call.omits_usage else unfold if call.stream else msgspec.json.encode
+        form = replies.form(packed, render, ("metadata",))
+        return form.filled({"id": f"chatcmpl-{nonce}", **(call.echoed if "metadata" in form.stored else {})})
 
 
 def read_usage(usage: Json, asked: str, answered: str) -> Usage:
@@ -129,6 +145,13 @@ def reaches_outside(model: str, body: Json) -> bool:
     )
 
 
+def _wants_json(body: Json) -> bool:
+    forced = body.get("structured_outputs") or {}
+    return (body.get("response_format") or {}).get("type") in JSON_FORMATS or any(
+        (body.get("guided_json"), body.get("json_schema"), forced.get("json"), forced.get("json_object"))
+    )
+
+
 def _holds_link(messages: list[Json]) -> bool:
     parts = [
         part for message in messages if type(message.get("content")) is list for part in message["content"]
@@ -140,10 +163,20 @@ def _calls_tools(message: Json) -> bool:
     return bool(message.get("tool_calls") or message.get("function_call"))
 
 
+def has_whole_arguments(function: Json) -> bool:
+    arguments = function.get("arguments")
+    return not (arguments and isinstance(arguments, str)) or is_json(arguments)
+
+
 def _is_complete(choice: Json) -> bool:
     message = choice["message"]
+    functions = [
+        message.get("function_call"),
+        *(call.get("function") for call in message.get("tool_calls") or ()),
+    ]
     return (
         choice["finish_reason"] in GOOD_ENDINGS
         and not (choice.get("error") or message.get("refusal"))
+        and all(map(has_whole_arguments, filter(None, functions)))
         and (_calls_tools(message) or bool(shapes.joined([message.get("content")]).strip()))
     )

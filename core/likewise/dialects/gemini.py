@@ -45,6 +45,9 @@ class Gemini:
             stream=sse or streams,
             json_array=streams and not sse,
             target=(route["resource"], "&".join([each for each in parameters if each not in _FRAMING])),
+            temperature=shapes.temperature(config),
+            token_limit=replies.count(config.get("maxOutputTokens")),
+            wants_json=config.get("responseMimeType") == "application/json",
         )
 
     def turn(self, call: Call) -> Turn:
@@ -70,12 +73,15 @@ class Gemini:
         # A blocked prompt is paid for, and has no candidates.
         candidates, usage = reply.get("candidates") or [], reply.get("usageMetadata") or {}
         parts, thoughts = [_parts(candidate) for candidate in candidates], usage.get("thoughtsTokenCount")
+        texts = ["".join(shapes.texts(each)) for each in parts]
+        calling = [any("functionCall" in part for part in each) for each in parts]
         return Summary(
             complete=replies.are_all_there(candidates)
             and not reply.get("error")
             and all(map(_is_complete, candidates)),
-            text="\n\n".join("".join(shapes.texts(each)) for each in parts),
-            calls_tools=any("functionCall" in part for each in parts for part in each),
+            text="\n\n".join(texts),
+            answers=[text for text, calls in zip(texts, calling, strict=True) if not calls],
+            calls_tools=any(calling),
             bound_to_wording=replies.is_signed(parts),
             usage=Usage(
                 replies.total(usage.get("promptTokenCount"), usage.get("toolUsePromptTokenCount")),

@@ -44,8 +44,9 @@ class Responses(chat.OpenAI):
             outside_state=chat.reaches_outside(model, body) or _refers_outside(body, items),
             stream=stream,
             continuable=continuable,
-            # llama.cpp calls a reply "completed" even when this cut it off.
+            temperature=shapes.temperature(body),
             token_limit=replies.count(body.get("max_output_tokens")),
+            wants_json=_format(body).get("type") in chat.JSON_FORMATS,
             echoed={name: body.get(name) or absent for name, absent in _ECHOED.items()},
         )
 
@@ -80,9 +81,11 @@ class Responses(chat.OpenAI):
             complete=reply["status"] == "completed"
             and not any(map(reply.get, _NEVER_STORED))
             and all(item.get("status") in (None, "completed") for item in items)
+            and all(map(chat.has_whole_arguments, items))
             and all(part["type"] != "refusal" for content in contents for part in content)
             and (calls_tools or bool(text.strip())),
             text=text,
+            answers=[] if calls_tools else ["".join(shapes.texts(each)) for each in contents[-1:]],
             calls_tools=calls_tools,
             bound_to_wording=replies.is_signed(items) or any(i["type"] not in _PLAIN_ITEMS for i in items),
             usage=chat.read_usage(reply.get("usage") or {}, "input_tokens", "output_tokens"),

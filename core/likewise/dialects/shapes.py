@@ -36,6 +36,12 @@ def model_and_stream(body: Json) -> tuple[str, bool]:
     return model, bool(stream)
 
 
+def temperature(settings: Json) -> float:
+    """Some servers take a number written as text."""
+    value = settings.get("temperature") or 0
+    return value if isinstance(value, int) else float(value)
+
+
 def end_users(body: Json) -> tuple[str, ...]:
     users = (body.get("user"), body.get("safety_identifier"), (body.get("metadata") or {}).get("user_id"))
     # Each keeps its place, so that one field's value never passes for another's.
