@@ -74,7 +74,7 @@ async def start(stage: Stage) -> None:
                 await asyncio.sleep(0.002)
                 with suppress(ConnectionRefusedError):
                     replies = await drive(port, [request])
-            relayed, cpu = perf_counter() - began, cpu_seconds([process])
+            relayed, cpu = perf_counter() - began, cpu_seconds([process, *process.children()])
             assert replies[0].reason and stage.count() == calls + 1, "the request was not relayed"
             # What is loaded later must not hold up the callers who come meanwhile.
             while perf_counter() - began < relayed + 3:

@@ -115,8 +115,7 @@ def kill_sidecar(rig, load):
     load.failures = [each for each in load.failures if each not in cut]
     failed = ", ".join(name for name, attempt in tries.items() if attempt.exception())
     remark = f"relaying after {back:.2f} s; streams cut: {len(cut)}; SDKs that gave up: {failed or 'none'}"
-    # Gemini's SDK does not retry, and only `likewise serve` holds the port meanwhile.
-    assert not failed or (failed == "Gemini" and isinstance(rig, ClusterRig)), remark
+    assert not failed, remark
     return remark
 
 

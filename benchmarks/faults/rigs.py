@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 import psutil
 
 from benchmarks.faults.load import QUIET_TENANT, TENANTS, TTL_SECONDS
+from likewise_operator.injection import SidecarConfig
 from likewise_operator.injection.sizing import amount
 from tests.operator.installation import Installation, Team
 from tests.support.served import Caller, Served, eventually
@@ -90,8 +91,7 @@ class ClusterRig:
         self.team.ready()
         self.apps = [Caller(each.app.url, KEY) for each in sidecars]
         self.grpc_ports = [each.grpc for each in sidecars]
-        (injected,) = self.team.pod("third", "?dryRun=All")["spec"]["initContainers"]
-        self.memory_limit = int(amount(injected["resources"]["limits"]["memory"]))
+        self.memory_limit = int(amount(SidecarConfig().resources["limits"]["memory"]))
 
     def parts(self, name):
         embedder, index = self.site.parts
@@ -102,12 +102,14 @@ class ClusterRig:
         return {**known, "sidecar": self.team.sidecars[1:]}[name]
 
     def processes(self, name):
-        return [psutil.Process(each.process.pid) for each in self.parts(name)]
+        started = [psutil.Process(each.process.pid) for each in self.parts(name)]
+        return started[0].children() if name == "sidecar" else started
 
     @contextmanager
     def killed(self, name):
-        parts = self.parts(name)
-        for each in parts:
+        # A sidecar restarts its own worker.
+        parts = [] if name == "sidecar" else self.parts(name)
+        for each in parts or self.processes(name):
             each.kill()
         yield
         for each in parts:
