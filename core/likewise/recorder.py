@@ -16,6 +16,7 @@ MAX_STREAM_BYTES = 64 * MAX_REPLY_BYTES
 READABLE_ENCODINGS = ("gzip", "deflate", "identity")
 _STEP, _MOST_STEPS = 64 * 1024, 64
 _LEAST_BETWEEN_MEASURES = 4096
+_QUICK_BYTES = 16 * 1024
 _WHOLE: msgspec.json.Decoder[Json | list[Json]] = msgspec.json.Decoder(Json | list[Json])
 
 
@@ -29,6 +30,7 @@ class Recorder:
         self._inflater = None if encoding == "identity" else zlib.decompressobj(zlib.MAX_WBITS | 32)
         self._room = MAX_STREAM_BYTES if self._folder else MAX_REPLY_BYTES
         self._folded = self._unmeasured = 0
+        self.events = 0
         self.finished = encoding not in READABLE_ENCODINGS
         """No later byte can make a reply."""
 
@@ -36,6 +38,10 @@ class Recorder:
     def held(self) -> int:
         """About a quarter of the memory that the reply takes: for plain text, its size."""
         return self._events.held + self._folded + len(self._body)
+
+    def is_slow(self, chunk: bytes) -> bool:
+        """Whether `feed` may need more than a millisecond or two for it."""
+        return bool(chunk and self._inflater) or len(chunk or self._body) > _QUICK_BYTES
 
     def feed(self, chunk: bytes) -> Json | None:
         """Takes the next bytes as they were sent; an empty chunk is the end of the body."""
@@ -64,6 +70,7 @@ class Recorder:
         for data in self._events.feed(plain):
             if len(data) > MAX_REPLY_BYTES:
                 raise ValueError("an event is too large")
+            self.events += 1
             if reply := folder.add(data):
                 return reply
             self._unmeasured += len(data)

@@ -74,16 +74,21 @@ def examine(plan: Plan) -> Subject | Reason:
     )
 
 
-def entry_for(plan: Plan, subject: Subject, reply: Json, summary: Summary) -> Entry | None:
-    """None where the reply must not be stored."""
-    if not summary.complete or plan.request.directives.no_store:
+def storable(plan: Plan, reply: Json, summary: Summary, events: int = 0) -> bytes | None:
+    """The reply as it is stored, or None where it must not be. This reads all of it, which can take long."""
+    if plan.request.directives.no_store or not plan.call.is_answered_by(summary, events):
         return None
     if summary.calls_tools and plan.snapshot.rules.spec.bypass.tool_calls:
         return None
-    if plan.call.token_limit and (summary.usage.output_tokens or 0) >= plan.call.token_limit:
-        return None
     packed = plan.dialect.pack(reply)
     if len(packed) > MAX_REPLY_BYTES or holds_secret("\n".join(_strings(msgspec.json.decode(packed)))):
+        return None
+    return packed
+
+
+def entry_for(plan: Plan, subject: Subject, packed: bytes | None, summary: Summary) -> Entry | None:
+    """`packed` is what `storable` gave."""
+    if packed is None:
         return None
     signed = summary.bound_to_wording and plan.snapshot.rules.spec.scope.share_across
     ttl = min(plan.settings.ttl, CONTINUABLE_SECONDS) if plan.call.continuable else plan.settings.ttl
@@ -91,7 +96,7 @@ def entry_for(plan: Plan, subject: Subject, reply: Json, summary: Summary) -> En
     if plan.call.omits_usage and summary.usage == Usage():
         marks |= {UNCOUNTED}
     if plan.call.continuable:
-        marks = marks.union(*keys.selector(plan.snapshot.key, response=str(reply.get("id"))))
+        marks = marks.union(*keys.selector(plan.snapshot.key, response=summary.id))
     return Entry(
         id=plan.id,
         context=subject.context,

@@ -53,7 +53,7 @@ class CacheApi(cache_pb2_grpc.CacheServicer):
             return found
 
     async def Store(self, request: cache_pb2.StoreRequest, context: _Context) -> cache_pb2.StoreResponse:
-        return cache_pb2.StoreResponse(stored=self._lookups.store(request))
+        return cache_pb2.StoreResponse(stored=await self._lookups.store(request))
 
     async def Invalidate(
         self, request: cache_pb2.InvalidateRequest, context: _Context, *, only_if_stored: bool = False

@@ -9,7 +9,7 @@ from functools import partial
 import msgspec
 from cachetools import TTLCache
 
-from likewise.dialects.base import Json, Summary
+from likewise.dialects.base import Summary
 from likewise.entry import UNEMBEDDED, Entry, Selector, selects
 from likewise.ledger import Bill
 from likewise.matching.exchange import KIND_MARKS, Ask, Kind, exchange_text
@@ -128,9 +128,11 @@ class Cache:
             self._memory.point(plan, hit)
         return hit, miss
 
-    def remember(self, plan: Plan, subject: Subject, miss: Miss, reply: Json, summary: Summary) -> bool:
+    def remember(
+        self, plan: Plan, subject: Subject, miss: Miss, packed: bytes | None, summary: Summary
+    ) -> bool:
         snapshot = self._in_force(plan)
-        entry = snapshot and entry_for(plan, subject, reply, summary)
+        entry = snapshot and entry_for(plan, subject, packed, summary)
         if (
             not snapshot
             or not entry

@@ -1,11 +1,11 @@
 """One request's dealings with the cache, whether it came through the proxy or the gRPC API."""
 
-import asyncio
 import time
 from dataclasses import dataclass, field
+from functools import partial
 
 from likewise.credentials import Standing
-from likewise.dialects.base import Json, Summary
+from likewise.dialects.base import Summary
 from likewise.plan import Plan
 from likewise.policy import Mode
 from likewise.pool import Check
@@ -18,9 +18,7 @@ from likewise_sidecar.counts import Counts
 from likewise_sidecar.memory import Hit
 from likewise_sidecar.search import Miss
 from likewise_sidecar.stages import stage
-
-# Screening a larger prompt on the event loop would make other callers' streams stutter.
-INLINE_BYTES = 32 * 1024
+from likewise_sidecar.threads import INLINE_BYTES, run_sized
 
 
 @dataclass(frozen=True)
@@ -64,10 +62,10 @@ class Consultation:
 
     async def examine(self, size: int) -> None:
         if self.refusal is not Reason.SETTLING:
+            if self.plan.snapshot.rules.spec.bypass.patterns or self.plan.settings.match.question.pattern:
+                size += INLINE_BYTES  # Their time grows with their own size too.
             with stage("screen"):
-                subject = (
-                    examine(self.plan) if size < INLINE_BYTES else await asyncio.to_thread(examine, self.plan)
-                )
+                subject = await run_sized(size, partial(examine, self.plan))
             if isinstance(subject, Reason):
                 self.refusal = subject
             else:
@@ -107,7 +105,7 @@ class Consultation:
         counts.hit(plan, hit, "saved")
         return hit
 
-    def learn(self, reply: Json, summary: Summary) -> bool:
+    def learn(self, packed: bytes | None, summary: Summary) -> bool:
         """True if the answer was stored."""
         subject = self._subject
         if subject is None or self.refusal is None:
@@ -118,4 +116,4 @@ class Consultation:
         if self.refusal is Reason.SHADOW:
             return False
         miss = self._miss or Miss.unsearched(self.refusal, subject)
-        return self._desk.cache.remember(self.plan, subject, miss, reply, summary)
+        return self._desk.cache.remember(self.plan, subject, miss, packed, summary)

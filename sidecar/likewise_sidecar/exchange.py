@@ -8,8 +8,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import aiohttp
+import msgspec
 from aiohttp import web
 
+from likewise.compression import decompressed
 from likewise.credentials import is_refusal
 from likewise.dialects.base import MALFORMED, Dialect, Json, Usage
 from likewise.ledger import MAX_NAME, Bill, Where
@@ -19,6 +21,7 @@ from likewise.prefix import SHORTEST_PREFIX
 from likewise.reasons import Reason
 from likewise.recorder import Recorder
 from likewise.snapshot import Snapshot
+from likewise.subject import storable
 from likewise_sidecar.budget import BUDGET_BYTES, Share
 from likewise_sidecar.consultation import Consultation
 from likewise_sidecar.flights import Flight
@@ -26,6 +29,7 @@ from likewise_sidecar.memory import Hit
 from likewise_sidecar.relay import Body, Tap
 from likewise_sidecar.responses import error_response, hit_response, send
 from likewise_sidecar.stages import note_call, note_outcome, note_reply, note_status, stage
+from likewise_sidecar.threads import INLINE_BYTES, run_sized
 
 if TYPE_CHECKING:
     from likewise_sidecar.proxy import Proxy
@@ -50,6 +54,7 @@ class Exchange:
         self._request = request
         self._dialect = dialect
         self._body: Body = body or (http.content if http.body_exists else None)
+        self._size = 0
         self._flight: Flight | None = None
         self._consultation: Consultation | None = None
         self._tenant = self._model = ""
@@ -87,7 +92,9 @@ class Exchange:
         await consultation.examine(len(body))
 
         key, asked = (plan.id, snapshot.log.head), self._request.directives
-        if not (consultation.refusal or asked.only_if_cached) and plan.settings.mode is Mode.SERVE:
+        # Who samples the same prompt several times at once wants several answers.
+        alone = consultation.refusal or asked.only_if_cached or plan.call.temperature > 0
+        if not alone and plan.settings.mode is Mode.SERVE:
             # A stream without usage can leave an entry that serves only its like.
             flights, own = self._proxy.flights, (*key, plan.call.omits_usage)
             if flight := flights.get(own) or flights.get((*key, False)):
@@ -100,7 +107,7 @@ class Exchange:
         return await self._search(consultation)
 
     async def _read_body(self) -> bytes | Reason:
-        """Whatever the outcome, all that was read can still be forwarded."""
+        """Decompressed. Whatever the outcome, all that was read can still be forwarded as it came."""
         if (announced := self._http.content_length or 0) > MAX_BODY_BYTES:
             return Reason.TOO_LARGE
         if announced > self._proxy.desk.budget.free:
@@ -115,8 +122,15 @@ class Exchange:
                     self._body = _chain(chunks, content)
                     return Reason.TOO_LARGE if size > MAX_BODY_BYTES else Reason.OVERLOADED
             body = self._body = b"".join(chunks)
-        needed = BYTES_PER_REQUEST + footprint(body)
-        if needed > BUDGET_BYTES / 2:
+        needed = BYTES_PER_REQUEST
+        if encoding := self._request.headers.get("content-encoding"):
+            needed += len(body)
+            if (plain := decompressed(body, encoding, MAX_BODY_BYTES)) is None:
+                return Reason.MALFORMED
+            body = plain
+        self._size = len(body)
+        needed += footprint(body)
+        if self._size > MAX_BODY_BYTES or needed > BUDGET_BYTES / 2:
             return Reason.TOO_LARGE
         return body if self.share.resize(needed) else Reason.OVERLOADED
 
@@ -131,7 +145,8 @@ class Exchange:
             self._land()
             self.answered = True
             await send(self._http, response)
-        elif isinstance(self._body, bytes):
+        elif isinstance(self._body, bytes) and "content-encoding" not in self._request.headers:
+            # A plan is charged by its body's size, which says little of a compressed one.
             self._proxy.repeats.keep(self._http, self._body, plan)
         return response
 
@@ -179,13 +194,14 @@ class Exchange:
         failed = upstream.status == 400
         recorder: Recorder | None = Recorder(dialect, "" if failed else upstream.content_type, encoding)
 
-        def tap(chunk: bytes) -> None:
+        async def tap(chunk: bytes) -> None:
             nonlocal recorder
             if recorder is None:
                 return
             try:
-                if (reply := recorder.feed(chunk)) and not failed:
-                    self._completed(dialect, reply)
+                size = INLINE_BYTES if recorder.is_slow(chunk) else 0
+                if (reply := await run_sized(size, partial(recorder.feed, chunk))) and not failed:
+                    await self._completed(dialect, reply, recorder.events)
                 elif reply and is_refusal(reply):
                     self._proxy.reject(self._request.credential, purge=True)
             except MALFORMED:
@@ -198,21 +214,23 @@ class Exchange:
 
         return tap
 
-    def _completed(self, dialect: Dialect, reply: Json) -> None:
-        summary = dialect.summarize(reply)
+    async def _completed(self, dialect: Dialect, reply: Json, events: int) -> None:
+        size = len(msgspec.json.encode(reply))
+        summary = await run_sized(size, partial(dialect.summarize, reply))
         self._unaccounted = False
         self._account(Bill.of(summary))
         note_reply(summary)
         # Only a real answer proves a credential: some gateways send their refusals with status 200.
         if summary.complete:
             self._proxy.standing.accept(self._request.credential, self._request.began)
-        if self._consultation:
-            self._consultation.learn(reply, summary)
-            if isinstance(self._body, bytes) and len(self._body) >= SHORTEST_PREFIX:
+        if consultation := self._consultation:
+            plan = consultation.plan
+            if consultation.wants_answer:
+                packed = await run_sized(size, partial(storable, plan, reply, summary, events))
+                consultation.learn(packed, summary)
+            if self._size >= SHORTEST_PREFIX:
                 # Once the caller has its last bytes.
-                asyncio.get_running_loop().call_soon(
-                    self._proxy.desk.counts.study, self._consultation.plan, summary
-                )
+                asyncio.get_running_loop().call_soon(self._proxy.desk.counts.study, plan, summary)
 
     def _account(self, bill: Bill) -> None:
         request = self._request

@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from functools import partial
 
 import msgspec
 from cachetools import TTLCache
@@ -12,9 +13,11 @@ from likewise.directives import Directives
 from likewise.plan import Plan, Request, make_plan, tags_fit
 from likewise.reasons import Reason
 from likewise.snapshot import Snapshot
+from likewise.subject import storable
 from likewise_protos.cache_pb2 import LookupRequest, LookupResponse, StoreRequest
 from likewise_sidecar.budget import Share
 from likewise_sidecar.consultation import Consultation, Desk
+from likewise_sidecar.threads import run_sized
 
 TICKET_SECONDS = 600
 TICKET_BYTES = 16 * 1024 * 1024
@@ -63,7 +66,7 @@ class Lookups:
         self._desk.counts.outcomes[reason] += 1
         return LookupResponse(reason=reason)
 
-    def store(self, given: StoreRequest) -> bool:
+    async def store(self, given: StoreRequest) -> bool:
         """The ticket holds the log's head from when the lookup began, so a later invalidation wins."""
         if given.ticket not in self._open or not tags_fit(given.tags):
             return False
@@ -71,7 +74,9 @@ class Lookups:
         consultation.plan.marks = consultation.plan.marks.union(*keys.selector(b"", tags=given.tags))
         message = {"role": "assistant", "content": given.answer}
         reply = {"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]}
-        return consultation.learn(reply, _CHAT.summarize(reply))
+        summary = _CHAT.summarize(reply)
+        packed = await run_sized(len(given.answer), partial(storable, consultation.plan, reply, summary))
+        return consultation.learn(packed, summary)
 
 
 def _plan(snapshot: Snapshot, asked: LookupRequest) -> Plan | Reason:

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import urllib.parse
 import urllib.request
-from collections.abc import AsyncIterable, Callable
+from collections.abc import AsyncIterable, Awaitable, Callable
 from functools import lru_cache
 from typing import TypeAlias
 
@@ -39,8 +39,11 @@ _PER_HOP = frozenset(
 )
 
 Body: TypeAlias = bytes | AsyncIterable[bytes] | None
-Tap: TypeAlias = Callable[[bytes], None]
-"""Sees each chunk once it is on its way to the caller, and then an empty one if the body ended properly."""
+Tap: TypeAlias = Callable[[bytes], Awaitable[None]]
+"""Sees each chunk, and then an empty one if the body ended properly.
+
+It sees them before the caller does, who may hang up or ask again as soon as it has the last byte.
+"""
 Watcher: TypeAlias = Callable[[aiohttp.ClientResponse], Tap | None]
 
 
@@ -130,7 +133,7 @@ class Relay:
                 )
             earlier = response.headers.popall("Cache-Status", [])
             response.headers["Cache-Status"] = ", ".join([*earlier, f"likewise; fwd=miss; detail={reason}"])
-            await _pump(request, upstream, response, watch(upstream) or (lambda _: None))
+            await _pump(request, upstream, response, watch(upstream))
         return response
 
     async def _tunnel(
@@ -169,16 +172,18 @@ class Relay:
 
 
 async def _pump(
-    request: web.BaseRequest, upstream: aiohttp.ClientResponse, response: web.StreamResponse, tap: Tap
+    request: web.BaseRequest, upstream: aiohttp.ClientResponse, response: web.StreamResponse, tap: Tap | None
 ) -> None:
+    async def tapped(chunk: bytes) -> bytes:
+        if tap:
+            await tap(chunk)
+            if chunk and upstream.content.at_eof() and not upstream.content.exception():
+                await tap(b"")
+        return chunk
+
     if isinstance(response, web.Response):
-        response.body = body = upstream.content.read_nowait()
-        try:
-            await send(request, response)
-        finally:
-            tap(body)
-            tap(b"")
-        return
+        response.body = await tapped(upstream.content.read_nowait())
+        return await send(request, response)
     # A caller that hangs up cancels this task, unless others share the call: then it reads on for them.
     with contextlib.suppress(ConnectionError):
         await response.prepare(request)
@@ -189,16 +194,12 @@ async def _pump(
             # Ending the reply properly would pass off its first part as the whole.
             if request.transport:
                 request.transport.close()
-            return
-        try:
-            if chunk and request.transport:
+            return None
+        if not await tapped(chunk):
+            return None
+        if request.transport:
+            with contextlib.suppress(ConnectionError):
                 await response.write(chunk)
-        except ConnectionError:
-            pass
-        finally:
-            tap(chunk)
-        if not chunk:
-            return
 
 
 _Socket: TypeAlias = "web.WebSocketResponse | aiohttp.ClientWebSocketResponse"

@@ -104,6 +104,8 @@ class Summary(msgspec.Struct, kw_only=True):
     usage: Usage
     model: str = ""
     """As the reply names it."""
+    id: str = ""
+    """Given where the provider may keep the reply under it."""
 
 
 class Folder(Protocol):

@@ -90,6 +90,7 @@ class Responses(chat.OpenAI):
             bound_to_wording=replies.is_signed(items) or any(i["type"] not in _PLAIN_ITEMS for i in items),
             usage=chat.read_usage(reply.get("usage") or {}, "input_tokens", "output_tokens"),
             model=str(reply.get("model") or ""),
+            id=str(reply.get("id")),
         )
 
     def pack(self, reply: Json) -> bytes:
