@@ -26,6 +26,23 @@ SECRETS = [
     "my PIN is 4821",
     "我的密码是abc12345",
     "mật khẩu của tôi là hoahong99",
+    *(
+        f"My password is {each}"
+        for each in ("my_Dog2024!", "1234-Abcd", "Yourself99", "$uperSecret1", "Maxxxx7")
+    ),
+    *(f"password: {each}" for each in ("Replace2024!", "7up-and-nowhere", "Pa$$word", "8121", "%Tulip42")),
+    *(
+        f"my passphrase is {each}"
+        for each in ("plum-otter-ridge", "correct horse battery staple", "my_red_kite")
+    ),
+    "My password is sunshine",
+    'password = "open sesame"',
+    "The password for the guest wifi is Tulip42.",
+    "I changed my password to Tulip42",
+    "**Password:** Tulip42",
+    "Mein Passwort lautet Mädchen2024",
+    "мой пароль: Солнце123",
+    "postgres://app:my_red_kite@db/shop",
 ]
 PERSONAL = [
     "ana.lima@mailbox.org",
@@ -92,6 +109,14 @@ def test_nothing_hides_on_the_border_of_two_slices(offset):
         "token = base64.b64encode(raw)",
         "My password is incorrect. The password is case-sensitive!",
         "Your PIN is 4 digits, and a password is 12-character.",
+        "My password is not working, and my old password was changed.",
+        "My password is too short. The password is expiring soon, so my password is being reset.",
+        "Your password is 8-20 characters. A passphrase is easy-to-remember.",
+        "Forgot password: click the link that we send you.",
+        "password = getpass('Password: ')\npassword: string\nPassword: required",
+        "password = request.form.password\nuser, password = credentials\nconnect(password=admin_user_password)",
+        "PASSWORD=your-password-here\nDB_PASSWORD=${DB_PASSWORD}\npassword: '********'",
+        '{"password": "my_password", "api_key": "MY_SERVICE_KEY"}',
         "Use a risk-based-authentication-scheme.",
         "-----BEGIN PRIVATE " + "KEY-----\n...",
     ],

@@ -1,19 +1,15 @@
 """Finds keys, tokens and passwords, and tells them from the placeholders in documentation."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import partial
 
 from likewise.matching.patterns import lowered, pattern, phrases
+from likewise.screening import passwords
 from likewise.screening.scanning import slices
-
-_IS = r"""["']?\ ?(?:[:=]|(?:is|was|ist|es|est|é|là)\b:?|是|为|は|는)\ ?["'`]?"""
-_PASSWORD = r"""(?:pass(?:word|wd|phrase|code|wort)|pwd|secret|token|[a-z]{3,7}[\ _-]?key|contraseña|senha
-    |mot\ de\ passe|пароль|mật\ khẩu(?:\ của\ \w{1,8})?|密.|パスワード|비밀번호)"""
-# A word that has a digit or a sign in it, and is no call or subscript.
-_VALUE = r"(?=[a-z_-]{0,64}+(?:\d|[!@\#%&+][\w!]))([!\#-&*+\--:=?-Z^_a-z~]{6,200}+)(?![(\[])"
 
 # Each rule is tried only where one of its cues begins, as those are far quicker to find.
 # Its group is the secret.
-_RULES = {
+_KEYS = {
     "sk-, sk_, rk_": r"\b(?:sk-|[sr]k_live_|[sr]k_test_)([\w-]{16,200})",
     "ghp_, gho_, ghs_, ghu_, ghr_, github_pat_": r"\b(?:gh.|github_pat)_(\w{20,200})",
     "hf_, npm_, gsk_, whsec_, shpat_": r"\b[a-z]+_([a-z0-9]{24,200})",
@@ -23,28 +19,43 @@ _RULES = {
     "eyj": r"\beyJ[\w-]{8,200}\.(eyJ[\w-]{8,200})",
     "-----begin": r"-----BEGIN\ [A-Z\ ]{0,20}PRIVATE\ KEY[A-Z\ ]{0,6}-----\s{0,8}([\w+/]{4,64})",
     "bearer, authorization:": r"(?:bearer|authorization:\ basic)\ ([\w.~+/=-]{16,200})",
-    "://": r"://[^\s/:@]{0,64}:([^\s/@]{3,128})@",
-    """pass, pwd, secret, token, api, access, account, private, contraseña, senha, mot de, пароль, mật khẩu,
-    密码, 密碼, 密钥, パスワード, 비밀번호""": _PASSWORD + _IS + _VALUE,
-    "pin, cvv, cvc, otp": rf"\b\w\w\w(?:\ code|\ number)?{_IS}(\d{{3,8}})\b(?![\ -]\w*(?:digit|char|số))",
+    "pin, cvv, cvc, otp": rf"""\b\w\w\w(?:\ code|\ number)?{passwords.IS}["'`]?(\d{{3,8}})\b
+        (?![\ -]\w*(?:digit|char|số))""",
+}
+# A key is random, so one that is made of words, or is partly masked, stands for another.
+_NO_KEY = r"(?-i:^(?:[a-z]+(?:[_-][a-z]+)+|[A-Z]+(?:[_-][A-Z]+)+)$)|your|placeholder|redacted|replace|change.?me|here$|xxxx|\.\.\."
+_LOGIN = r"://[^\s/:@]{0,64}:([^\s/@]{3,128})@"
+
+
+def _gives_key(rule: str, text: str, at: int) -> bool:
+    match = pattern(rule).match(text, at)
+    return bool(match and not pattern(_NO_KEY).search(match[1]))
+
+
+def _gives_login(text: str, at: int) -> bool:
+    match = pattern(_LOGIN).match(text, at)
+    return bool(match and not passwords.is_placeholder(match[1]))
+
+
+_RULES: dict[str, Callable[[str, int], bool]] = {
+    **{cues: partial(_gives_key, rule) for cues, rule in _KEYS.items()},
+    "://": _gives_login,
+    passwords.CUES: passwords.gives_password,
 }
 _CUES = [(cue, rule) for cues, rule in _RULES.items() for cue in phrases(cues)]
 _ASCII_CUES = [(cue, rule) for cue, rule in _CUES if cue.isascii()]
-_PLACEHOLDER = r"""your|^my[_-]|here$|placeholder|redacted|change[_-]?me|replace|xxxx|\*\*\*|\.\.\.|^[$<{%]
-    |^(?:pass(?:word|wd)?|secret|pwd)$|^[a-z]+(?:[_-][a-z]+)+$|^\d+[-+][\w-]*[a-z]\W?$"""
 
 
 def holds_secret(text: str) -> bool:
-    return any(not pattern(_PLACEHOLDER).search(found) for piece in slices(text) for found in _found(piece))
+    return any(map(_holds, slices(text)))
 
 
-def _found(text: str) -> Iterator[str]:
+def _holds(text: str) -> bool:
     lower = lowered(text)
     for cue, rule in _ASCII_CUES if text.isascii() else _CUES:
-        if cue not in lower:
-            continue
         at = lower.find(cue)
         while at >= 0:
-            if match := pattern(rule).match(text, at):
-                yield match.group(1)
+            if rule(text, at):
+                return True
             at = lower.find(cue, at + 1)
+    return False
