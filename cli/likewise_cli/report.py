@@ -50,6 +50,7 @@ def sample(
     grpc_port: options.GrpcPort = options.GRPC_PORT,
 ) -> None:
     """Write would-be hits from Shadow mode, for people to label in the column `same` and give to `eval`."""
+    from likewise_cli.evaluation.table import guarded
     from likewise_protos.cache_pb2 import ReportRequest
 
     with running_cache(grpc_port) as cache:
@@ -65,14 +66,9 @@ def sample(
         file.touch(mode=0o600, exist_ok=False)
         with file.open("w", encoding="utf-8-sig" if is_csv else "utf-8", newline="") as out:
             if is_csv:
-                csv.writer(out).writerows([COLUMNS, *(map(_as_text, row.values()) for row in rows)])
+                csv.writer(out).writerows([COLUMNS, *(map(guarded, row.values()) for row in rows)])
             else:
                 out.write(lines)
     except OSError as error:
         raise ConfigError(f"cannot write {file} ({error.strerror}); name another file") from error
     print(f"Wrote {len(rows)} pairs to {file}.")
-
-
-def _as_text(cell: object) -> object:
-    """A spreadsheet would run a cell that begins like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@'")) else cell

@@ -41,11 +41,13 @@ class Purge(Model):
     entry: EntryId | None = None
     """The entry with this id, from a hit's `Likewise-Entry` header."""
     end_user: Value | None = None
-    """Entries stored by this end user: the request's `user`, `safety_identifier` or `metadata.user_id`."""
+    """Entries stored by this end user or session, as the request's body or a header named it."""
     vary_by: Headers[Value] = Field(default={})
     """Entries stored with these values of the policy's `scope.varyBy` headers."""
 
-    def selector(self, key: bytes, spec: Spec) -> Selector:
+    def selector(self, key: bytes, spec: Spec, namespace: str) -> Selector:
+        if self.tenant and self.tenant not in (tenants := spec.tenants(namespace)):
+            raise ConfigError(f"{self.tenant} is not a tenant of the policy, which has {', '.join(tenants)}")
         if unknown := self.vary_by.keys() - set(spec.scope.vary_by):
             known = ", ".join(spec.scope.vary_by) or "empty"
             raise ConfigError(f"{min(unknown)} is not in the policy's scope.varyBy, which is {known}")

@@ -77,7 +77,7 @@ class Invalidations:
                 message = f"There is no SemanticCachePolicy {spec.policy} in {ref.namespace}."
                 return "Complete", False, "PolicyNotFound", message
             policy = known.published()
-            selector = spec.selector(self.invalidator.registry.key(policy), known.spec)
+            selector = spec.selector(self.invalidator.registry.key(policy), known.spec, ref.namespace)
         except ConfigError as error:
             return "Complete", False, "InvalidSpec", str(error)
         source = f"cacheInvalidation/{ref.name}/{uid[:8]}"

@@ -78,7 +78,7 @@ class CacheApi(cache_pb2_grpc.CacheServicer):
                     "varyBy": dict(request.vary),
                 },
             )
-            selector = purge.selector(snapshot.key, snapshot.rules.spec)
+            selector = purge.selector(snapshot.key, snapshot.rules.spec, snapshot.tenant)
             in_memory = len(self._cache.in_memory(snapshot, selector))
             removed = await self._link.invalidate(selector, only_if_stored=only_if_stored and not in_memory)
         except ConfigError as error:

@@ -33,8 +33,10 @@ def gauge(name: str, description: str, values: Values, *labels: str) -> Reading:
 
 
 def encodable(text: str) -> str:
-    """A caller can name a model with half a surrogate pair, which would fail a whole scrape or export."""
-    return text.encode(errors="backslashreplace").decode()
+    """Spells out what a caller can put in a model's name to fail a scrape or export, or to steer a terminal."""
+    if text.isprintable():
+        return text
+    return "".join([char if char.isprintable() else ascii(char)[1:-1] for char in text])
 
 
 def _points(values: Values, labels: Sequence[str]) -> list[tuple[dict[str, str], float]]:

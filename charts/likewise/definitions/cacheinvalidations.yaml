@@ -46,7 +46,8 @@ spec:
             description: Picks the entries that fit every field given. With `policy` alone, all of its entries.
             properties:
               endUser:
-                description: 'Entries stored by this end user: the request''s `user`, `safety_identifier` or `metadata.user_id`.'
+                description: Entries stored by this end user or session, as the request's body or a header named
+                  it.
                 maxLength: 4096
                 minLength: 1
                 type: string

@@ -17,6 +17,9 @@ Row = tuple[str, dict[str, Any]]
 """Where it stands, such as "line 3", and its values."""
 
 _TITLE_ROWS = 20
+# Read with another separator than it was written with, a file's quotes hold no cell together.
+_CELL_START = r"(?<![^;\t\r\n])"
+_FORMULA = r"""(?=[\s"]*[=+\-@'])"""
 _PROMPT = "prompt question query text sentence input"
 _ANSWER = "answer response completion output reply"
 
@@ -48,6 +51,8 @@ def rows(data: bytes) -> Iterator[Row]:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ConfigError(f"line {line} is not UTF-8 text; save the file as CSV UTF-8") from error
+    if not text.strip():
+        raise ConfigError(f"the file is empty; {COLUMNS}")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     return _json_rows(text) if re.match(r"\s*(\{|\[\s*[\[{\]])", text) else _csv_rows(text)
 
@@ -100,15 +105,29 @@ def _is_header(cells: list[str]) -> bool:
 
 
 def _separator(text: str) -> str:
+    tried: list[tuple[int, list[str]]] = []
     for separator in ",;\t|":
         with suppress(csv.Error):
             reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-            if any(map(_is_header, islice(reader, _TITLE_ROWS))):
-                return separator
-    raise ConfigError(
-        f"line 1 does not begin with JSON, and none of the first {_TITLE_ROWS} rows is a CSV header; "
-        f"remove what stands before the JSON, or {COLUMNS}"
-    )
+            for cells in islice(reader, _TITLE_ROWS):
+                if _is_header(cells):
+                    return separator
+                tried.append((reader.line_num, cells))
+    for line, opening in enumerate(text.split("\n", _TITLE_ROWS)[:_TITLE_ROWS], 1):
+        if re.match(r'[\s\[]*\{\s*"', opening):
+            raise ConfigError(f"the JSON begins only at line {line}; remove what stands before it")
+    line, cells = max(tried, key=lambda row: len(set(map(_name, row[1])) - {None}), default=(1, []))
+    names = set(map(_name, cells))
+    for has, lacks in (
+        ("a", "b"),
+        ("b", "a"),
+        ("prompt", "answer"),
+        ("answer", "prompt"),
+        ("label", "prompt"),
+    ):
+        if has in names:
+            raise ConfigError(f"line {line} has a column for `{has}` but none for `{lacks}`; {COLUMNS}")
+    raise ConfigError(f"none of the first {_TITLE_ROWS} rows is a header with known names; {COLUMNS}")
 
 
 def _csv_rows(text: str) -> Iterator[Row]:
@@ -140,6 +159,10 @@ def _csv_rows(text: str) -> Iterator[Row]:
         ) from error
 
 
+def guarded(cell: object) -> object:
+    """Puts an apostrophe wherever a spreadsheet might begin a cell and read a formula."""
+    return re.sub(_CELL_START + _FORMULA, "'", cell) if isinstance(cell, str) else cell
+
+
 def _unguarded(cell: str) -> str:
-    """Drops the apostrophe that keeps a spreadsheet from reading a formula."""
-    return re.sub(r"\A'(?=\s*[=+\-@'])", "", cell)
+    return re.sub(f"{_CELL_START}'{_FORMULA}", "", cell)
