@@ -43,7 +43,7 @@ def test_a_miss_forwards_the_callers_bytes_and_no_likewise_header(caller, provid
         b'{"messages": [{"role": "user", "content": "\\ud800"}]}',
         b'{"messages": [{"role": "user", "content": "Hi"}], "stream": "yes"}',
         pytest.param(b'{"messages": ' + b"[" * 100_000, id="deep"),
-        pytest.param(gzip.compress(json.dumps(chat("Hi")).encode()), id="compressed"),
+        pytest.param(gzip.compress(json.dumps(chat("Hi")).encode())[:-1], id="compressed and cut off"),
     ],
 )
 def test_a_malformed_body_goes_upstream_untouched(caller, provider, body):
