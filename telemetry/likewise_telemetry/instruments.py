@@ -33,7 +33,7 @@ def gauge(name: str, description: str, values: Values, *labels: str) -> Reading:
 
 
 def encodable(text: str) -> str:
-    """Spells out what a caller can put in a model's name to fail a scrape or export, or to steer a terminal."""
+    """Spells out the characters of a caller's text that would fail an export or steer a terminal."""
     if text.isprintable():
         return text
     return "".join([char if char.isprintable() else ascii(char)[1:-1] for char in text])
