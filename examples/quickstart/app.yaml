@@ -20,6 +20,8 @@ spec:
           env:
             - {name: OPENAI_BASE_URL, value: "http://llm:8000/v1"}
             - {name: OPENAI_API_KEY, value: any}
+          resources:
+            requests: {cpu: 20m, memory: 64Mi}
           readinessProbe: {tcpSocket: {port: 8000}, periodSeconds: 2}
           securityContext:
             allowPrivilegeEscalation: false

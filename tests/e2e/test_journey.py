@@ -11,6 +11,7 @@ from tests.e2e.harness import (
     CRDS,
     SHOP,
     SYSTEM,
+    Bot,
     Reply,
     apply,
     bots,
@@ -35,6 +36,30 @@ print("started", flush=True)
 signal.sigwait([signal.SIGTERM])
 time.sleep(3)
 print(ask("north", "{QUESTION}"))
+"""
+KILLS_THE_WORKER = f"""
+import json, os, pathlib, signal, time
+from bot import ask
+def is_worker(process):
+    return b"--listen" + b"-fd" in (process / "cmdline").read_bytes()
+for _ in range(5):
+    (worker,) = filter(is_worker, pathlib.Path("/proc").glob("[0-9]*"))
+    os.kill(int(worker.name), signal.SIGKILL)
+    killed = time.monotonic()
+    while worker.exists():
+        time.sleep(0.001)
+    replies = [json.loads(ask("north", "{QUESTION}"))["cache"]]
+    waited = time.monotonic() - killed
+    while time.monotonic() < killed + 10:
+        replies.append(json.loads(ask("north", "{QUESTION}"))["cache"])
+        time.sleep(0.1)
+    print(json.dumps(dict(waited=round(waited, 2), calls=len(replies), last=replies[-1])))
+"""
+GETS_THE_STATUS = """
+import http.client, sys
+connection = http.client.HTTPConnection(sys.argv[1], 8788)
+connection.request("GET", sys.argv[2])
+print(connection.getresponse().status)
 """
 
 
@@ -79,6 +104,18 @@ def task(name, *command):
     container["command"] = list(command)
     del container["readinessProbe"]
     return template
+
+
+def finished(name, template):
+    """Runs the template once as a Job, and gives its pod and what the app printed."""
+    template["spec"]["restartPolicy"] = "Never"
+    spec = {"backoffLimit": 0, "template": template}
+    apply({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name}, "spec": spec})
+    eventually(lambda: get("job", name)["status"].keys() & {"succeeded", "failed"}, 180)
+    (pod,) = get("pods", f"--selector=job-name={name}")["items"]
+    printed = kubectl("logs", f"job/{name}", "--container=bot")
+    assert pod["status"]["phase"] == "Succeeded", printed
+    return pod, printed
 
 
 def test_the_install_gets_ready_unaided_in_a_restricted_namespace():
@@ -131,12 +168,61 @@ def test_an_edit_of_the_config_map_invalidates_on_both_replicas():
 
 
 def test_a_job_that_calls_at_once_is_answered_and_finishes():
-    template = task("job", "python", "bot.py", "north", QUESTION)
-    template["spec"]["restartPolicy"] = "Never"
-    spec = {"backoffLimit": 0, "template": template}
-    apply({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "once"}, "spec": spec})
-    kubectl("wait", "job/once", "--for=condition=Complete", "--timeout=90s")
-    assert Reply(**json.loads(kubectl("logs", "job/once", "--container=bot"))).cache.startswith("likewise")
+    _, printed = finished("once", task("job", "python", "bot.py", "north", QUESTION))
+    assert Reply(**json.loads(printed)).cache.startswith("likewise")
+
+
+def test_a_guaranteed_pod_stays_one_and_calls_its_sidecar_over_tls():
+    template = task("tls", "python", "bot.py", "north", QUESTION)
+    template["metadata"]["annotations"] = {"likewise.dev/tls": "true"}
+    template["spec"]["containers"][0]["resources"] = {"limits": {"cpu": "500m", "memory": "256Mi"}}
+    # Another user than the sidecar's, who must still be able to read what it trusts.
+    template["spec"]["containers"][0]["securityContext"]["runAsUser"] = 1000
+    pod, printed = finished("tls", template)
+    assert pod["status"]["qosClass"] == "Guaranteed"
+    assert pod["spec"]["containers"][0]["env"][0]["value"] == "https://127.0.0.1:8787/openai"
+    assert Reply(**json.loads(printed)).cache.startswith("likewise")
+
+
+def test_five_kills_of_the_worker_in_a_minute_fail_no_new_call():
+    template = task("kills", "python", "-c", KILLS_THE_WORKER)
+    template["spec"]["shareProcessNamespace"] = True
+    pod, printed = finished("kills", template)
+    print(printed)
+    assert ["; hit" in json.loads(line)["last"] for line in printed.splitlines()] == [True] * 5
+    assert [each["restartCount"] for each in pod["status"]["initContainerStatuses"]] == [0]
+
+
+def test_a_rollout_under_a_quota_completes_with_a_sidecar_in_every_pod():
+    kubectl("create", "quota", "cores", "--hard=limits.cpu=4")
+    eventually(lambda: get("quota", "cores")["status"].get("used"))
+    template = task("fleet", "python", "bot.py")
+    (container,) = template["spec"]["containers"]
+    container["resources"]["limits"] = {"cpu": "500m"}
+    container["readinessProbe"] = {"tcpSocket": {"port": 8000}, "periodSeconds": 2}
+    spec = {"replicas": 4, "selector": {"matchLabels": template["metadata"]["labels"]}, "template": template}
+    apply({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "fleet"}, "spec": spec})
+    kubectl("rollout", "status", "deployment/fleet", "--timeout=3m")
+    kubectl("rollout", "restart", "deployment/fleet")
+    kubectl("rollout", "status", "deployment/fleet", "--timeout=4m")
+    pods = [each["metadata"] for each in get("pods", "--selector=task=fleet")["items"]]
+    fleet = [Bot(each["name"]) for each in pods if "deletionTimestamp" not in each]
+    assert len(fleet) == 4
+    for bot in fleet:
+        bot.await_cache()
+        assert "; hit" in bot.ask(QUESTION).cache
+    kubectl("delete", "deployment/fleet", "quota/cores", "--cascade=foreground")
+
+
+def test_another_namespace_reads_a_sidecars_metrics_only_with_that_pods_token():
+    one, other = (get("pod", bot.pod) for bot in bots())
+
+    def status(path):
+        command = ("python", "-c", GETS_THE_STATUS, one["status"]["podIP"], path)
+        return int(kubectl("exec", "deployment/likewise-operator", "--", *command, namespace=SYSTEM))
+
+    tokens = [pod["metadata"]["annotations"]["likewise.dev/metrics-token"] for pod in (one, other)]
+    assert [status("/metrics"), *(status(f"/metrics?token={each}") for each in tokens)] == [403, 200, 403]
 
 
 def test_an_app_is_still_answered_three_seconds_after_sigterm():

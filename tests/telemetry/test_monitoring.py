@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 import yaml
+from pydantic.alias_generators import to_snake
 
 from likewise.manifest import validate
 from likewise.policy import Policy
@@ -57,10 +58,11 @@ SITUATIONS = {
 }
 
 
-def run_promtool(folder, document, *command):
+def run_promtool(folder, document, *command, then=()):
     (file := folder / "input.yaml").write_text(yaml.safe_dump(document))
-    done = subprocess.run([promtool(), *command, file], capture_output=True, text=True)
+    done = subprocess.run([promtool(), *command, file, *then], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 @pytest.mark.parametrize(("changes", "alert"), SITUATIONS.values(), ids=SITUATIONS)
@@ -110,6 +112,20 @@ def test_prometheus_finds_all_three_services_and_is_let_in():
             "ports": [{"port": ports[services["podMetricsEndpoints"][0]["port"]], "protocol": "TCP"}],
             "from": [{"podSelector": {"matchLabels": {"app": "prometheus"}}}],
         } in fences[f"likewise-{part}"]
+
+
+def test_prometheus_shows_each_sidecar_its_pods_token_and_stores_it_in_no_label(tmp_path):
+    (endpoint,) = of_kind(render(ALL_ON), "PodMonitor")[1]["spec"]["podMetricsEndpoints"]
+    rules = [{to_snake(key): value for key, value in rule.items()} for rule in endpoint["relabelings"]]
+    discovered = {"__meta_kubernetes_pod_annotation_" + re.sub(r"\W", "_", container.METRICS_TOKEN): "0a1b"}
+    targets = [{"targets": ["127.0.0.1:8788"], "labels": discovered}]
+    config = {"scrape_configs": [{"job_name": "a", "static_configs": targets, "relabel_configs": rules}]}
+    (found,) = json.loads(
+        run_promtool(tmp_path, config, "check", "service-discovery", "--timeout=1s", then="a")
+    )
+    assert [name for name, value in found["labels"].items() if value == "0a1b" and "__meta" not in name] == [
+        "__param_token"
+    ]
 
 
 def test_one_value_reaches_all_three_services_and_a_missing_secret_stops_no_app():

@@ -1,0 +1,21 @@
+"""What the operator adds to injection: each pod's token, and the condition that says what to mend."""
+
+from tests.support.served import eventually
+
+
+def test_each_pod_gets_a_metrics_token_of_its_own(team):
+    team.policy()
+    tokens = {team.pod(name)["metadata"]["annotations"]["likewise.dev/metrics-token"] for name in "ab"}
+    assert len(tokens) == 2 and min(map(len, tokens)) >= 32
+
+
+def test_a_policy_that_routes_nothing_says_which_line_to_add(team):
+    upstream, variables = {"name": "openai", "url": team.upstream}, ["OPENAI_BASE_URL", "OPENAI_API_BASE"]
+    team.policy(upstreams=[upstream])
+    assert "env" not in team.pod("before")["spec"]["containers"][0]
+    assert f"`env: [{', '.join(variables)}]`" in team.wait_for("NothingRouted", kind="Routed")["message"]
+
+    team.edit(upstreams=[{**upstream, "env": variables}])
+    assert [each["name"] for each in team.pod("after")["spec"]["containers"][0]["env"]] == variables
+    team.site.http.delete(f"{team.core}/pods/before").raise_for_status()
+    eventually(lambda: team.condition("Routed")["status"] == "True")
