@@ -5,6 +5,8 @@ from typing import TypeAlias
 import msgspec
 
 FORMAT_VERSION = 1
+CLOCK_SKEW = 2
+"""The seconds by which clocks may differ. An entry from further in the future is of unknown age."""
 
 Selector: TypeAlias = tuple[frozenset[str], ...]
 """Picks the entries that have at least one mark of every group. No groups pick every entry."""

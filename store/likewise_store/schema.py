@@ -117,6 +117,14 @@ def created_by(time: int) -> pb.Condition:
     return within("created_at", pb.Range(lte=_bound(time)))
 
 
+def created_within(after: float, until: float) -> pb.Condition:
+    return within("created_at", pb.Range(gt=_bound(nanos(after)), lte=until * _NANOS))
+
+
+def created_before(time: float) -> pb.Condition:
+    return within("created_at", pb.Range(lt=math.nextafter(nanos(time), 0)))
+
+
 def _bound(time: float) -> float:
     """Bounds travel as doubles, which are coarser than a nanosecond. Rounding up errs towards dead."""
     return math.nextafter(time, math.inf)
@@ -124,6 +132,10 @@ def _bound(time: float) -> float:
 
 def selected(selector: Selector) -> list[pb.Condition]:
     return [matching("marks", pb.Match(keywords=pb.RepeatedStrings(strings=group))) for group in selector]
+
+
+def numbered_below(selector: Selector, number: int) -> list[pb.Condition]:
+    return [*selected(selector), within("number", pb.Range(lt=number))]
 
 
 def among(ids: Iterable[pb.PointId]) -> pb.Condition:

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import grpc
 
-from likewise.entry import Entry, Selector
+from likewise.entry import CLOCK_SKEW, Entry, Selector
 from likewise.errors import Unavailable
 from likewise_store import connection, schema
 from likewise_store.messages import pb
@@ -17,6 +17,7 @@ from likewise_store.messages import pb
 _POINT_TIMEOUT = 10
 _BULK_TIMEOUT = 60
 _EVICTION_BATCH = 1000
+_FAR_OFF = 2**33
 _PAYLOAD = pb.WithPayloadSelector(enable=True)
 
 
@@ -85,10 +86,18 @@ class Store:
             request = pb.DeleteCollection(collection_name=collection)
             await self._call(self._collections.Delete, request, _BULK_TIMEOUT)
 
-    async def put(self, collection: str, entry: Entry, vector: bytes | None) -> None:
-        """`vector` is little-endian float32. Without one, only `get` finds the entry."""
+    async def put(
+        self, collection: str, entry: Entry, vector: bytes | None, *, now: float = _FAR_OFF
+    ) -> None:
+        """`vector` is little-endian float32. Without one, only `get` finds the entry.
+
+        It gives way to a later answer to the same request, unless that is dated in the future.
+        """
         with _failures(f"write to {collection}"):
-            request = pb.UpsertPoints(collection_name=collection, wait=True)
+            later = schema.created_within(entry.created_at, now + CLOCK_SKEW)
+            request = pb.UpsertPoints(
+                collection_name=collection, wait=True, update_filter=pb.Filter(must_not=[later])
+            )
             schema.write_point(request.points.add(), entry, vector)
             await self._call(self._points.Upsert, request)
 
@@ -177,13 +186,34 @@ class Store:
         with _failures(f"count {collection}"):
             return await self._count(collection, [*schema.selected(selector), *schema.live(now)])
 
-    async def purge(self, collection: str, selector: Selector, *, before: int, now: float) -> int:
+    async def purge(
+        self, collection: str, selector: Selector, *, before: int, now: float, older_than: float = 0
+    ) -> int:
         """Deletes the selected entries numbered below `before`. Returns how many of them were live."""
         with _failures(f"purge {collection}"):
-            doomed = [*schema.selected(selector), schema.within("number", pb.Range(lt=before))]
+            doomed = schema.numbered_below(selector, before)
+            doomed += [schema.created_before(older_than)] if older_than else []
             removed = await self._count(collection, [*doomed, *schema.live(now)])
             await self._delete(collection, doomed)
         return removed
+
+    async def remove_vectors(self, collection: str, selector: Selector, *, before: int) -> None:
+        """The selected entries numbered below `before` then serve only identical requests."""
+        with _failures(f"delete from {collection}"):
+            request = pb.DeletePointVectors(
+                collection_name=collection,
+                wait=True,
+                points_selector=pb.PointsSelector(
+                    filter=pb.Filter(must=schema.numbered_below(selector, before))
+                ),
+                vectors=pb.VectorsSelector(names=[schema.VECTOR]),
+            )
+            await self._call(self._points.DeleteVectors, request, _BULK_TIMEOUT)
+
+    async def remove_future(self, collection: str, now: float) -> None:
+        """Deletes the entries that a wrong clock has dated after now."""
+        with _failures(f"sweep {collection}"):
+            await self._delete(collection, [schema.created_within(now + CLOCK_SKEW, _FAR_OFF)])
 
     async def sweep(self, collection: str, *, now: float, quota: int) -> int:
         """Deletes expired entries, then the oldest beyond the quota. Returns how many remain."""

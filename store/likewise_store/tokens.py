@@ -7,6 +7,6 @@ import jwt
 
 def issue(api_key: str, collections: Sequence[str], expires_at: float) -> str:
     # Qdrant wants a whole number in `exp`, refuses a collection named twice, and grants
-    # everything to a token without `access`.
-    access = [{"collection": name, "access": "rw"} for name in sorted(set(collections))]
+    # everything to a token without `access`. `prw` opens the points, but no snapshots or indexes.
+    access = [{"collection": name, "access": "prw"} for name in sorted(set(collections))]
     return jwt.encode({"exp": int(expires_at), "access": access}, api_key, algorithm="HS256")

@@ -45,7 +45,15 @@ class Points(pb.PointsServicer):
 
     def Upsert(self, request, context):
         points = [GrpcToRest.convert_point_struct(point) for point in request.points]
-        self.local.upsert(existing(self.local, request, context), points)
+        where = (
+            GrpcToRest.convert_filter(request.update_filter) if request.HasField("update_filter") else None
+        )
+        self.local.upsert(existing(self.local, request, context), points, update_filter=where)
+        return DONE
+
+    def DeleteVectors(self, request, context):
+        selector = GrpcToRest.convert_points_selector(request.points_selector)
+        self.local.delete_vectors(existing(self.local, request, context), request.vectors.names[:], selector)
         return DONE
 
     def Delete(self, request, context):

@@ -3,9 +3,11 @@
 import socket
 import time
 
+import grpc
 import jwt
 import pytest
 import trustme
+from qdrant_client import grpc as pb
 
 from likewise.errors import ConfigError, Unavailable
 from likewise_store import connection, tokens
@@ -14,7 +16,7 @@ from tests.store.harness import NOW, Index, entry, vector
 
 KEY = "test-key-" + "k" * 64
 EAST = vector(1, 0)
-NORTH = [{"collection": "north", "access": "rw"}]
+NORTH = [{"collection": "north", "access": "prw"}]
 FAR_OFF = 2**33
 
 
@@ -64,6 +66,16 @@ async def test_a_token_opens_its_own_collections_and_no_other(guarded, admin, co
         with pytest.raises(Unavailable, match="PERMISSION_DENIED"):
             await call
     assert await admin.get("south", theirs.id, NOW) == theirs
+
+
+async def test_a_sidecars_token_changes_points_but_no_payload_index(guarded, admin):
+    request = pb.CreateFieldIndexCollection(
+        collection_name="north", field_name="question", field_type=pb.FieldTypeKeyword
+    )
+    with grpc.insecure_channel(guarded.url) as channel, pytest.raises(grpc.RpcError) as refusal:
+        metadata = [("api-key", tokens.issue(KEY, ["north"], FAR_OFF))]
+        pb.PointsStub(channel).CreateFieldIndex(request, metadata=metadata)
+    assert refusal.value.code() is grpc.StatusCode.PERMISSION_DENIED
 
 
 async def test_a_read_only_token_cannot_write(guarded, admin, connect):

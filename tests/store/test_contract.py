@@ -245,3 +245,32 @@ async def test_some_entries_of_a_context_are_found_without_a_vector(store, name)
     assert len(await store.some(name, "c0", now=NOW, limit=1)) == 1
     assert await store.some(name, "c0", (frozenset({"a"}),), now=NOW, limit=5) == [marked]
     assert await store.some(name, "c2", now=NOW, limit=5) == []
+
+
+async def test_a_late_write_gives_way_to_a_later_answer_unless_that_is_from_the_future(store, name):
+    later = entry(created_at=NOW - 1)
+    earlier, again = replace(later, created_at=NOW - 1.001), replace(later, question="Which stews?")
+    for written, held in ((later, later), (earlier, later), (again, again)):
+        await store.put(name, written, EAST, now=NOW)
+        assert await store.get(name, later.id, NOW) == held
+    await store.put(name, set_back := replace(later, created_at=NOW - 3600), EAST, now=NOW - 3600)
+    assert await store.get(name, later.id, NOW) == set_back
+
+
+async def test_a_purge_by_age_spares_the_answer_of_that_moment_and_a_sweep_takes_the_future(store, name):
+    entries = [entry(created_at=NOW + seconds) for seconds in (-0.00001, 0, 1, 30)]
+    for each in entries:
+        await store.put(name, each, EAST)
+    assert await store.purge(name, (), before=2, now=NOW, older_than=NOW) == 1
+    await store.remove_future(name, NOW)
+    assert set(await nearest(store, name)) == set(entries[1:3])
+
+
+async def test_an_entry_that_loses_its_vector_serves_only_its_own_request(store, name):
+    marks = frozenset({"entry:a"})
+    picked, newer, other = entry(marks=marks), entry(marks=marks, number=2), entry()
+    for each in (picked, newer, other):
+        await store.put(name, each, EAST)
+    await store.remove_vectors(name, (marks,), before=2)
+    assert set(await nearest(store, name)) == {newer, other}
+    assert await store.get(name, picked.id, NOW) == picked

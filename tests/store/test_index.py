@@ -20,6 +20,7 @@ from qdrant_client import grpc as pb
 from likewise.errors import Unavailable
 from likewise_store import schema
 from likewise_store.index import collection as shards
+from likewise_store.index.catalog import Catalog
 from likewise_store.index.shard import Shard
 from likewise_store.index.wire import Refusal
 from likewise_store.store import MissingCollection
@@ -122,6 +123,23 @@ async def test_damaged_collections_count_as_missing_and_spare_the_others(new_ind
         await store.drop(name)
     assert await store.get("sound", stored.id, NOW) == stored
     assert list((index.data_dir / "collections").iterdir()) == [found["sound"]]
+
+
+@pytest.mark.parametrize("name", ["collection.json", "version.info", "mutable_id_tracker.mappings"])
+async def test_a_missing_file_is_logged_and_the_others_are_kept(name, tmp_path, caplog):
+    with closing(Catalog(tmp_path)) as catalog:
+        await catalog.create("a", {"question": 2})
+        catalog.get("a").upsert([(entry().id, {}, {})])
+        await catalog.get("a").sync()
+    (missing,) = tmp_path.rglob(name)
+    missing.unlink()
+    for log in tmp_path.glob("collections/*/0/wal/*"):
+        log.unlink()
+    with closing(Catalog(tmp_path)) as catalog, pytest.raises(Refusal):
+        catalog.get("a")
+    (kept,) = tmp_path.glob("collections/*.damaged")
+    assert f"its entries are lost. Its files are now in {kept}" in caplog.text
+    assert list(kept.rglob("segment.json"))
 
 
 async def test_damage_that_shows_only_on_use_also_makes_way_for_a_new_collection(new_index, connect):

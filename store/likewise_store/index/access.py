@@ -11,12 +11,12 @@ from grpc import StatusCode
 
 from likewise_store.index.wire import Refusal
 
-Need: TypeAlias = Literal["list", "read", "write", "manage"]
+Need: TypeAlias = Literal["list", "read", "write", "index", "manage"]
 
 
 class _Grant(msgspec.Struct, forbid_unknown_fields=True):
     collection: str
-    access: Literal["r", "rw"]
+    access: Literal["r", "prw", "rw"]
 
 
 class Claims(msgspec.Struct, forbid_unknown_fields=True):
@@ -28,7 +28,7 @@ class Claims(msgspec.Struct, forbid_unknown_fields=True):
     subject: str | None = None
 
     def allows(self, need: Need, collection: str) -> bool:
-        modes = {"read": ("r", "rw"), "write": ("rw",)}.get(need, ())
+        modes = {"read": ("r", "prw", "rw"), "write": ("prw", "rw"), "index": ("rw",)}.get(need, ())
         return need == "list" or any(g.collection == collection and g.access in modes for g in self.access)
 
 

@@ -69,8 +69,6 @@ class Catalog:
             try:
                 manifest = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
                 self._known[manifest.name] = manifest
-            except FileNotFoundError:
-                shutil.rmtree(folder, ignore_errors=True)  # Half created or half dropped.
             except (OSError, ValueError, msgspec.DecodeError) as error:
                 self._set_aside(folder, error)
 
@@ -107,7 +105,6 @@ class Catalog:
 
     async def drop(self, name: str) -> bool:
         folder = self._folder(name)
-        (folder / MANIFEST).unlink(missing_ok=True)
         wastes = scrap(folder), scrap(folder.with_suffix(".damaged"))
         self._close(name)
         existed = self._known.pop(name, None) is not None
@@ -169,7 +166,11 @@ class Catalog:
     def _set_aside(folder: Path, error: Exception) -> None:
         """The collection then counts as missing, and the control plane makes it anew."""
         aside = folder.with_suffix(".damaged")
-        log.error("A damaged collection is moved to %s (%s)", aside, cause(error))
+        log.error(
+            "A collection is damaged, so its entries are lost. Its files are now in %s (%s)",
+            aside,
+            cause(error),
+        )
         shutil.rmtree(aside, ignore_errors=True)
         if folder.exists():
             folder.rename(aside)

@@ -46,6 +46,8 @@ class Manifest(msgspec.Struct):
     generation: int = 0
     written: int = 0
     """Points written to this generation. Those that are no longer live still take room."""
+    size: int = 0
+    """Live points when it was saved. Edge opens a shard that lacks certain files as an empty one."""
 
 
 class Collection:
@@ -64,6 +66,9 @@ class Collection:
     @classmethod
     def load(cls, folder: Path, manifest: Manifest) -> Self:
         shard = Shard.load(folder / str(manifest.generation))
+        if manifest.size and not shard.size():
+            shard.close()
+            raise Refusal(StatusCode.DATA_LOSS, f"none of its {manifest.size} points is left")
         for other in folder.iterdir():
             if other.is_dir() and other != shard.path:
                 shutil.rmtree(other)
@@ -82,23 +87,30 @@ class Collection:
         self.manifest.indexes[field] = kind
         await self.save()
 
-    def upsert(self, points: list[Point]) -> None:
+    def upsert(self, points: list[Point], condition: edge.Filter | None = None) -> None:
+        """A point that exists is replaced only if it meets the condition."""
         if self.manifest.written + len(points) > MAX_POINTS and self.size() + len(points) > MAX_POINTS:
             raise Refusal(StatusCode.RESOURCE_EXHAUSTED, f"A collection holds at most {MAX_POINTS} points")
-        self._apply(*_upserting(points))
+        self._apply(*_upserting(points, condition))
         self.manifest.written += len(points)
 
-    async def delete(self, must: list[Any]) -> None:
-        where, offset = all_of(must), None
+    async def delete(self, must: list[Any], vectors: list[str] | None = None) -> None:
+        """Deletes the points, or only these vectors of theirs. It outlasts a power cut once this returns."""
+        where, offset, found = all_of(must), None, False
         while True:
             request = edge.ScrollRequest(offset, _DELETE_SLICE, where, with_payload=False)
             records, offset = self.engine.scroll(request)
-            if records:
-                operation = edge.UpdateOperation.delete_points([record.id for record in records])
-                self._apply(operation, len(records) * _POINT_BYTES, LAST_FREE_BYTES)
+            if ids := [record.id for record in records]:
+                update = edge.UpdateOperation
+                operation = update.delete_vectors(ids, vectors) if vectors else update.delete_points(ids)
+                self._apply(operation, len(ids) * _POINT_BYTES, LAST_FREE_BYTES)
+                found = True
             if offset is None:
-                return
+                break
             await asyncio.sleep(_PAUSE)
+        if found:
+            await self._shard.sync()
+            await self.save()
 
     def search(
         self,
@@ -137,7 +149,7 @@ class Collection:
     async def save(self, **changes: int) -> None:
         draft = self._folder / f"{MANIFEST}.new"
         async with self._saving:
-            self._require_open()
+            self.manifest.size = self.size()
             with draft.open("wb") as file:
                 file.write(msgspec.json.encode(msgspec.structs.replace(self.manifest, **changes)))
                 file.flush()
@@ -211,8 +223,8 @@ def _indexing(field: str, kind: IndexKind) -> edge.UpdateOperation:
     return edge.UpdateOperation.create_field_index(field, getattr(edge.PayloadSchemaType, kind))
 
 
-def _upserting(points: list[Point]) -> tuple[edge.UpdateOperation, int]:
+def _upserting(points: list[Point], condition: edge.Filter | None = None) -> tuple[edge.UpdateOperation, int]:
     """The operation, and roughly the bytes that it writes."""
     text = sum(len(value) for *_, payload in points for value in payload.values() if isinstance(value, str))
-    operation = edge.UpdateOperation.upsert_points([edge.Point(*point) for point in points])
+    operation = edge.UpdateOperation.upsert_points([edge.Point(*point) for point in points], condition)
     return operation, text + len(points) * _POINT_BYTES

@@ -40,9 +40,10 @@ class Service:
             "Delete": self._handler(self._drop, pb.DeleteCollection, "manage"),
         }
         points = {
-            "CreateFieldIndex": self._handler(self._add_index, pb.CreateFieldIndexCollection, "write"),
+            "CreateFieldIndex": self._handler(self._add_index, pb.CreateFieldIndexCollection, "index"),
             "Upsert": self._handler(self._upsert, pb.UpsertPoints, "write"),
             "Delete": self._handler(self._delete, pb.DeletePoints, "write"),
+            "DeleteVectors": self._handler(self._delete_vectors, pb.DeletePointVectors, "write"),
             "Get": self._handler(self._get, pb.GetPoints, "read"),
             "Query": self._handler(self._query, pb.QueryPoints, "read"),
             "Count": self._handler(self._count, pb.CountPoints, "read"),
@@ -121,17 +122,23 @@ class Service:
         return _DONE
 
     async def _upsert(self, request: pb.UpsertPoints) -> pb.PointsOperationResponse:
-        only(request, "collection_name", "wait", "points")
+        only(request, "collection_name", "wait", "points", "update_filter")
         collection = self._catalog.get(request.collection_name)
-        collection.upsert([_point(point, collection.manifest.vectors) for point in request.points])
+        points = [_point(point, collection.manifest.vectors) for point in request.points]
+        collection.upsert(points, translate.none_of(request.update_filter))
         return _DONE
 
     async def _delete(self, request: pb.DeletePoints) -> pb.PointsOperationResponse:
         only(request, "collection_name", "wait", "points")
-        only(request.points, "filter")
-        if not request.points.HasField("filter"):
-            raise invalid("A delete needs a filter")
-        await self._catalog.get(request.collection_name).delete(translate.conditions(request.points.filter))
+        await self._catalog.get(request.collection_name).delete(translate.selected(request.points))
+        return _DONE
+
+    async def _delete_vectors(self, request: pb.DeletePointVectors) -> pb.PointsOperationResponse:
+        only(request, "collection_name", "wait", "points_selector", "vectors")
+        collection, names = self._catalog.get(request.collection_name), request.vectors.names[:]
+        if not names or not collection.manifest.vectors.keys() >= set(names):
+            raise invalid("The collection has no vector of that name")
+        await collection.delete(translate.selected(request.points_selector), names)
         return _DONE
 
     async def _get(self, request: pb.GetPoints) -> pb.GetResponse:

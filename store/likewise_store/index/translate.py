@@ -74,6 +74,18 @@ def conditions(where: pb.Filter) -> list[Any]:
     return [_condition(condition) for condition in where.must]
 
 
+def selected(points: pb.PointsSelector) -> list[Any]:
+    only(points, "filter")
+    if not points.HasField("filter"):
+        raise invalid("A delete needs a filter")
+    return conditions(points.filter)
+
+
+def none_of(where: pb.Filter) -> edge.Filter | None:
+    only(where, "must_not")
+    return edge.Filter(must_not=[_condition(each) for each in where.must_not]) if where.must_not else None
+
+
 def all_of(must: Sequence[Any]) -> edge.Filter | None:
     return edge.Filter(must=list(must)) if must else None
 
