@@ -57,6 +57,16 @@ def test_a_policy_reads_the_same_however_it_was_saved(saved):
         ("bypass: {patterns: ['a{99999999999}']}", "write a valid regular expression"),
         ("rules: [{name: a, when: {}}]", "spec.rules[0].when: give `model`, `header` or both"),
         ("rules: [{when: {model: a}}]", "spec.rules[0].name: this field is required"),
+        (
+            "rules: [{name: a, when: {header: {x-task: “ideas”}}}]",
+            "header.x-task: retype this without the curly",
+        ),
+        ("rules: [{name: a, when: {model: ‘gpt-5’}}]", "spec.rules[0].when.model: retype"),
+        ("rules: [{name: a, when: {model: m\u200b}}]", "spec.rules[0].when.model: retype"),
+        ("tenant: {from: Header, key: t, allowed: [north\xa0]}", "spec.tenant.allowed[0]: retype"),
+        ("invalidateOn: [{rollout: a, tags: [„prices“]}]", "spec.invalidateOn[0].tags[0]: retype"),
+        ("selector: {matchLabels: {app: “bot”}}", "spec.selector.matchLabels.app: retype"),
+        ("bypass: {patterns: [“confidential”]}", "spec.bypass.patterns[0]: use straight quotes"),
         ("ttl: 1h, ttl: 2h", "`ttl` is given twice"),
     ],
 )

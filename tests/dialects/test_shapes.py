@@ -151,6 +151,16 @@ LINK = "https://example.com/a.png"
 PICTURE = {"type": "image", "source": {"type": "url", "url": LINK}}
 
 
+def added(**definition):
+    return {"type": "tool_addition", "tool": {"type": "tool_definition", "definition": definition}}
+
+
+def test_a_tool_of_the_callers_own_may_be_added_in_a_conversation():
+    known = {"type": "tool_addition", "tool": {"type": "tool_reference", "name": "count"}}
+    blocks = [added(name="weigh", input_schema={}), added(type="custom", name="sort"), known]
+    assert not read(ANTHROPIC, messages=[{"role": "system", "content": blocks}, user("Hi")]).outside_state
+
+
 @pytest.mark.parametrize(
     ("dialect", "fields"),
     [
@@ -162,6 +172,17 @@ PICTURE = {"type": "image", "source": {"type": "url", "url": LINK}}
         (RESPONSES, {"input": [{"id": "msg_1"}, user("Hi")]}),
         (RESPONSES, {"input": [user([{"type": "input_file", "file_url": LINK}])]}),
         (ANTHROPIC, {"tools": [{"type": "web_search_20250305", "name": "web_search"}]}),
+        *[
+            (ANTHROPIC, {"messages": [{"role": role, "content": [block]}, user("Hi")]})
+            for role, block in [
+                ("system", added(type="web_search_20250305", name="web_search")),
+                ("system", {"type": "tool_addition", "tool": {"type": "mcp_toolset_reference"}}),
+                (
+                    "assistant",
+                    {"type": "compaction", "content": "…", "tool_changes": [added(type="mcp_toolset")]},
+                ),
+            ]
+        ],
         (ANTHROPIC, {"max_tokens": 0}),
         (ANTHROPIC, {"container": {}}),
         (ANTHROPIC, {"messages": [user([{"type": "tool_result", "content": [PICTURE]}])]}),
@@ -187,6 +208,12 @@ def test_a_request_that_depends_on_outside_state_is_known(dialect, fields):
 )
 def test_output_that_is_forced_into_a_shape_is_literal(dialect, fields):
     assert [dialect.turn(read(dialect, **each)).literal for each in ({}, fields)] == [False, True]
+
+
+@pytest.mark.parametrize("dialect", ASKED, ids=named)
+def test_each_api_has_a_temperature(dialect):
+    hot = {"generation_config": {"temperature": 1.3}} if dialect is GEMINI else {"temperature": 1.3}
+    assert (read(dialect).temperature, read(dialect, **hot).temperature) == (0, 1.3)
 
 
 def test_words_beside_a_tool_result_are_screened_but_are_no_question():

@@ -4,12 +4,12 @@ from itertools import takewhile
 
 from likewise.matching.patterns import pattern
 
-CUES = """pass, pwd, secret, token, api, access, account, private, contraseña, senha, mot de, пароль, mật khẩu,
-    密码, 密碼, 密钥, パスワード, 비밀번호, kennwort, şifre"""
+CUES = """pass, pwd, secret, token, api, access, account, private, contraseña, senha, mot de, пароль,
+    mật khẩu, 密码, 密碼, 密钥, パスワード, 비밀번호, kennwort, şifre"""
 IS = r"""["'*]{0,3}\ ?(?:[:=]|(?:is|was|ist|lautet|es|est|é|è|là)\b:?|是|为|は|는)\*{0,2}[\ \t]{0,8}"""
 
-_PASSWORD = r"""pass(?:word|wd|\ ?phrase|code|wort)|pwd|kennwort|contraseña|senha|mot\ de\ passe|пароль|şifre\w{0,3}
-    |mật\ khẩu(?:\ của\ \w{1,8})?|密.|パスワード|비밀번호"""
+_PASSWORD = r"""pass(?:word|wd|\ ?phrase|code|wort)|pwd|kennwort|contraseña|senha|mot\ de\ passe|пароль
+    |şifre\w{0,3}|mật\ khẩu(?:\ của\ \w{1,8})?|密.|パスワード|비밀번호"""
 _NAMED = rf"""(?:(?P<password>{_PASSWORD})(?:\ (?:for|of|on|to|at)(?:\ [\w.@'-]{{1,40}}){{1,4}}?(?=\ is\b|:))?
         |secret|token|[a-z]{{3,7}}[\ _-]?key)
     (?:(?P<link>{IS})|\ (?:to\ )?)(?P<quote>["'`“‘«]?)"""
@@ -22,15 +22,20 @@ _MEASURE = r"""\d+(?:(?:-|-to-|\ to\ )\d+)?\+?[\ -]?
 _PASSPHRASE = r"(?![a-z]+-(?:to|of|time)-[a-z]+\Z)[^\W\d_]+(?:[_.-][^\W\d_]+){2,}"
 
 _THING = r"(?:pass(?:word|wd|phrase|code)?|pwd|secret|token|key|hash|value)"
-_PLACEHOLDER = rf"""\$(?-i:[A-Z_][A-Z0-9_]*|[a-z_]+)|\$?\{{.*|<.*>|%\w+%|%s|[x*.\#_-]+|(?-i:[A-Z_]+)_(?:{_THING}|here)
+_PLACEHOLDER = rf"""\$(?-i:[A-Z_][A-Z0-9_]*|[a-z_]+)|\$?\{{.*|<.*>|%\w+%|%s|[x*.\#_-]+
+    |(?-i:[A-Z_]+)_(?:{_THING}|here)
     |(?:your|my|the|a|new|old|some|enter|insert|replace|example|test|user|db|self|{_THING})
         [a-z\ ._-]*?{_THING}(?:[\ _-]?(?:goes[\ _-]?)?here)?
     |(?:[a-z_]+\.)*{_THING}|[a-z_.]+_password|placeholder|redacted|(?:change|replace)[_-]?(?:me|this|it)"""
 
 # A password of plain words is known only by the lack of these, and so only in English.
-_GRAMMAR = frozenset(
-    ["a", "an", "the", "my", "our", "your", "his", "her", "their", "its", "this", "that", "these", "those", "it", "i", "we", "you", "he", "she", "they", "me", "us", "them", "not", "no", "never", "always", "still", "now", "just", "only", "also", "too", "very", "so", "quite", "rather", "pretty", "kind", "sort", "all", "both", "any", "some", "and", "or", "but", "because", "as", "if", "than", "then", "when", "while", "since", "though", "although", "what", "which", "who", "where", "why", "how", "in", "on", "at", "to", "for", "of", "from", "with", "without", "by", "about", "after", "before", "over", "under", "out", "up", "off", "like", "between", "within", "is", "are", "was", "were", "be", "been", "has", "have", "had", "do", "does", "did", "can", "could", "will", "would", "should", "must", "one", "more", "less", "most", "again", "already", "anymore", "soon", "today", "yet", "here", "there", "somehow", "almost", "something", "nothing", "part"]
-)
+_GRAMMAR_WORDS = """a an the my our your his her their its this that these those it i we you he she they me
+    us them not no never always still now just only also too very so quite rather pretty kind sort all both
+    any some and or but because as if than then when while since though although what which who where why
+    how in on at to for of from with without by about after before over under out up off like between within
+    is are was were be been has have had do does did can could will would should must one more less most
+    again already anymore soon today yet here there somehow almost something nothing part"""
+_GRAMMAR = frozenset(_GRAMMAR_WORDS.split())
 _STATES = r"""(?:in|un)?(?:correct|valid|secure|safe|known|set)|wrong|right|fine|good|bad|ok(?:ay)?|true|false
     |(?:weak|strong|long|short|old|new|simpl|easy|hard)(?:e|er)?|blank|empty|lost|stolen|gone|due|sent|kept
     |complex|broken|hidden|shown|written|forgotten|chosen|given|reset|ready|same|different|unique|private|public

@@ -23,7 +23,8 @@ _KEYS = {
         (?![\ -]\w*(?:digit|char|số))""",
 }
 # A key is random, so one that is made of words, or is partly masked, stands for another.
-_NO_KEY = r"(?-i:^(?:[a-z]+(?:[_-][a-z]+)+|[A-Z]+(?:[_-][A-Z]+)+)$)|your|placeholder|redacted|replace|change.?me|here$|xxxx|\.\.\."
+_NO_KEY = r"""(?-i:^(?:[a-z]+(?:[_-][a-z]+)+|[A-Z]+(?:[_-][A-Z]+)+)$)
+    |your|placeholder|redacted|replace|change.?me|here$|xxxx|\.\.\."""
 _LOGIN = r"://[^\s/:@]{0,64}:([^\s/@]{3,128})@"
 
 
