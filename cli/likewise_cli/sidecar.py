@@ -1,10 +1,11 @@
 """`likewise sidecar`: the proxy alone. One process holds its port, and a worker serves it."""
 
 import gc
+import json
 import os
 import socket
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -30,15 +31,22 @@ def _supervise(
 ) -> None:
     """Callers wait for a worker that restarts. A container that restarted would refuse them for minutes."""
     import asyncio
+    import tempfile
 
     from likewise_cli.running import until_signal
     from likewise_cli.supervisor import STOP_SECONDS, Part, answers
 
+    # Workers hand on their routes in this file. A pod has no folder to write to.
+    if sys.platform == "linux":
+        routes = os.memfd_create("routes")
+    else:
+        routes, path = tempfile.mkstemp()
+        Path(path).unlink()
     worker = Part(
         "sidecar",
-        lambda: [*arguments, f"--listen-fd={listener.fileno()}"],
+        lambda: [*arguments, f"--listen-fd={listener.fileno()}", f"--routes-fd={routes}"],
         partial(answers, *admin, "/healthz"),
-        [listener.fileno()],
+        [listener.fileno(), routes],
         start_seconds=START_SECONDS,
         stop_seconds=drain + STOP_SECONDS,
     )
@@ -79,6 +87,7 @@ def sidecar(
     ] = None,
     embedder_metrics: Annotated[str | None, typer.Option(hidden=True)] = None,
     listen_fd: Annotated[int | None, typer.Option(hidden=True)] = None,
+    routes_fd: Annotated[int | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Run the proxy."""
     if listen_fd is None:
@@ -97,8 +106,15 @@ def sidecar(
     from likewise_sidecar.app import Config, run
     from likewise_sidecar.link import Plane
 
+    def keep_routes(routes: Iterable[Upstream]) -> None:
+        if routes_fd is not None:
+            os.pwrite(routes_fd, f"{json.dumps([each.model_dump_json() for each in routes])}\n".encode(), 0)
+
+    if routes_fd is not None and (kept := os.pread(routes_fd, os.fstat(routes_fd).st_size, 0)):
+        upstream = json.loads(kept.partition(b"\n")[0])
     config = Config(
         upstreams=[Upstream.model_validate_json(each) for each in upstream],
+        keep_routes=keep_routes,
         policy=policy,
         control=Plane(control, token_file, os.environ.get("LIKEWISE_CA", "").encode()),
         admin_host=admin_host,

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import socket
 import ssl
-from collections.abc import Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,6 +39,8 @@ log = logging.getLogger(__name__)
 class Config:
     upstreams: Sequence[Upstream]
     """Routes to relay by until a policy arrives."""
+    keep_routes: Callable[[Iterable[Upstream]], None]
+    """Told of the routes in force, which a worker that follows this one must begin with."""
     policy: str | None
     """The policy that wrote those routes into the pod. No other may send them elsewhere."""
     control: Plane
@@ -66,6 +68,7 @@ async def run(config: Config, stop: asyncio.Event) -> None:
             # In a pod the app chose the host, unless its policy has taken that choice over.
             decides = config.policy is None or (config.policy == snapshot.name and bool(upstream.env))
             proxy.add_route(upstream, repoint=decides)
+        config.keep_routes(proxy.routes.values())
 
     counts = Counts()
     link = ControlLink(config.control, counts, adopt)

@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 class Proxy:
     def __init__(self, link: ControlLink, desk: Desk, upstreams: Iterable[Upstream]) -> None:
         self._link = link
-        self._routes = {upstream.name: upstream for upstream in upstreams}
+        self.routes = {upstream.name: upstream for upstream in upstreams}
         self._purges: dict[Selector, asyncio.Task[None]] = {}
         self.desk = desk
         self.relay = Relay()
@@ -46,8 +46,8 @@ class Proxy:
 
     def add_route(self, upstream: Upstream, *, repoint: bool) -> None:
         """A route outlives its policy, since an app may still be pointed at it."""
-        if repoint or upstream.name not in self._routes:
-            self._routes[upstream.name] = upstream
+        if repoint or upstream.name not in self.routes:
+            self.routes[upstream.name] = upstream
 
     async def handle(self, http: web.BaseRequest) -> web.StreamResponse:
         if not traces.tracing:
@@ -79,9 +79,9 @@ class Proxy:
     ) -> web.StreamResponse:
         target, _, query = http.raw_path.partition("?")
         name, slash, path = target[1:].partition("/")
-        upstream = self._routes.get(name)
+        upstream = self.routes.get(name)
         if upstream is None:
-            known = ", ".join(f"/{name}" for name in self._routes)
+            known = ", ".join(f"/{name}" for name in self.routes)
             return error_response(404, "unknown-upstream", f"End the client's base URL with one of: {known}.")
         headers, snapshot = _joined_headers(http), self._link.snapshot
         request = Request(

@@ -1,5 +1,8 @@
-"""What the operator adds to injection: each pod's token, and the condition that says what to mend."""
+"""What the operator adds to injection: each pod's token, the condition that says what to mend, and routes."""
 
+import psutil
+
+from tests.support.provider import Provider
 from tests.support.served import eventually
 
 
@@ -19,3 +22,18 @@ def test_a_policy_that_routes_nothing_says_which_line_to_add(team):
     assert [each["name"] for each in team.pod("after")["spec"]["containers"][0]["env"]] == variables
     team.site.http.delete(f"{team.core}/pods/before").raise_for_status()
     eventually(lambda: team.condition("Routed")["status"] == "True")
+
+
+def test_a_new_worker_that_is_cut_off_sends_nothing_to_a_url_that_the_policy_has_left(team, provider):
+    team.policy()
+    sidecar, elsewhere = team.sidecar("bot"), Provider()
+    team.ready()
+    team.edit(upstreams=[{"name": "openai", "url": elsewhere.url, "env": ["OPENAI_BASE_URL"]}])
+    eventually(lambda: sidecar.ask("Define peat.") and elsewhere.calls)
+    provider.calls.clear()
+    (team.site.folder / f"{team.namespace}.bot.token").unlink()
+    (worker,) = psutil.Process(sidecar.process.pid).children()
+    worker.kill()
+    eventually(lambda: not worker.is_running())
+    assert (sidecar.ask("Define loam.").reason, provider.calls) == ("no-policy", [])
+    elsewhere.close()
