@@ -9,13 +9,13 @@ import fcntl
 import logging
 import os
 import secrets
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from likewise.errors import ConfigError, Unavailable
 from likewise.invalidation import Log
+from likewise_control import clock
 from likewise_control.registry import Published
 
 RETRY_SECONDS = 1
@@ -34,10 +34,15 @@ class DataFolder:
             self.index.mkdir(mode=0o700, exist_ok=True)
             self._lock = (path / "lock").open("w")
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            was_used = self._pools_file.exists() or any(self.index.iterdir())
             if not (key_file := path / "hash.key").exists():
+                if was_used:
+                    log.warning(
+                        "%s is missing, so no earlier entry can be found. A new key is made.", key_file
+                    )
                 _write(key_file, secrets.token_bytes(32))
             self.secret = key_file.read_bytes()
-            self.log = self._open_log()
+            self.log = self._open_log(was_used)
             self._pools_file.touch(mode=0o600)
             self.pools = self._pools_file.read_text("utf-8", "replace")
         except BlockingIOError as error:
@@ -51,14 +56,15 @@ class DataFolder:
         if len(self.secret) != 32:
             raise ConfigError(f"{key_file} is damaged; restore it, or delete {path} to start empty")
 
-    def _open_log(self) -> Log:
+    def _open_log(self, was_used: bool) -> Log:
         try:
             return Log.decode(self._log_file.read_bytes())
         except ValueError:
             log.warning("%s is damaged, so every entry counts as invalidated.", self._log_file)
         except FileNotFoundError:
-            pass
-        fresh = Log.begin(time.time())
+            if was_used:
+                log.warning("%s is missing, so every entry counts as invalidated.", self._log_file)
+        fresh = Log.begin(clock.now())
         self._save(self._log_file, fresh.encode())
         return fresh
 

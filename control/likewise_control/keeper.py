@@ -1,26 +1,22 @@
 """Keeps the index in step with the policies: collections, expiry, quotas and purges.
 
-Nothing here is needed for a right answer, since every read checks expiry and the log itself. So each step
-is safe to repeat, and a failed one waits for the next round.
+Every read checks expiry and the log itself, and a record stays in the log until its purge has run. So each
+step is safe to repeat, and a failed one waits for the next round.
 """
 
 import asyncio
 import contextlib
 import logging
 import math
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from likewise.entry import Selector
 from likewise.errors import Unavailable
-from likewise.invalidation import Record
-from likewise.snapshot import STALE_SECONDS
+from likewise.invalidation import ANY, BY_MEANING, LATE_WRITE_SECONDS, Record
+from likewise_control import clock
 from likewise_control.registry import ANY_PREFIX, Published, Registry
 from likewise_store.store import Store
 
 CHECK_SECONDS = 1
-# A sidecar can still write a dead entry until it hears of the record or notices that it is cut off.
-LATE_WRITE_SECONDS = 3 * STALE_SECONDS
 log = logging.getLogger(__name__)
 
 
@@ -35,11 +31,14 @@ class Keeper:
         shards: int = 1,
         is_orphan: Callable[[str], bool] = lambda _: False,
         owns_index: bool = False,
+        has_one_log: bool = False,
     ) -> None:
         """`is_orphan` is true of a collection whose policy or tenant is known to be deleted.
 
         With `owns_index` no other installation uses it, so what an earlier one left there is swept too.
+        With `has_one_log`, as on one machine, the log also covers the policy's earlier names and tenants.
         """
+        self._has_one_log = has_one_log
         self._swept_prefix = ANY_PREFIX if owns_index else registry.prefix
         self._layout = {"replicas": replicas, "shards": shards}
         self._is_orphan = is_orphan
@@ -81,6 +80,8 @@ class Keeper:
 
     async def ensure_collections(self) -> None:
         present = set(await self._store.collections())
+        for collection in sorted((self._ensured - present) & self._registry.wanted()):
+            log.warning("%s is gone from the index, with its entries. It is made anew.", collection)
         self._ensured &= present
         known = present | self._registry.wanted()
         self._faults = {name: fault for name, fault in self._faults.items() if name in known}
@@ -95,6 +96,8 @@ class Keeper:
                 with self._alone(collection):
                     await self._store.ensure(collection, space.dimension, **self._layout)
                     self._ensured.add(collection)
+                    if collection not in present:
+                        log.info("Made the empty collection %s.", collection)
 
     @contextlib.contextmanager
     def _alone(self, collection: str) -> Iterator[None]:
@@ -125,11 +128,11 @@ class Keeper:
                 await self._sweep(collection, owners.get(collection))
 
     async def _sweep(self, collection: str, policy: Published | None) -> None:
-        began, registry = time.time(), self._registry
+        began, registry = clock.now(), self._registry
         if policy := policy and registry.policies.get(policy.ref):
-            for record in policy.log.records:
-                if record.at > self._swept_at.get(collection, -math.inf) - LATE_WRITE_SECONDS:
-                    await self._purge([collection], record)
+            since = self._swept_at.get(collection, -math.inf) - LATE_WRITE_SECONDS
+            await self._purge(collection, [each for each in policy.log.after(0) if each.at > since])
+            await self._store.remove_future(collection, clock.now())
             self._swept_at[collection] = began
         left = await self._store.sweep(
             collection, now=began, quota=policy.spec.max_entries if policy else 2**62
@@ -138,17 +141,30 @@ class Keeper:
         if not left and registry.space and collection not in registry.wanted():
             await self._store.drop(collection)
 
-    async def holds(self, policy: Published, selector: Selector) -> bool:
-        collections = self._of(policy, await self._store.collections())
-        return any([await self._store.count(name, selector, now=time.time()) for name in collections])
+    async def purge(self, policy: Published, records: Sequence[Record], *, for_good: bool = False) -> int:
+        """Returns how many live entries went. `for_good` is for records that are about to retire."""
+        present = await self._store.collections()
+        ours = [name for name in present if name.startswith(self._registry.prefix)]
+        collections = ours if for_good and self._has_one_log else self._of(policy, present)
+        return sum([await self._purge(collection, records) for collection in collections])
 
-    async def purge(self, policy: Published, record: Record) -> int:
-        return await self._purge(self._of(policy, await self._store.collections()), record)
+    async def _purge(self, collection: str, records: Sequence[Record]) -> int:
+        """Most records pick nothing, so one count rules out many at a time."""
+        if len(records) == 1:
+            return await self._apply(collection, records[0])
+        marks = frozenset().union(*(record.marks for record in records))
+        if not marks or not (ANY in marks or await self._store.count(collection, (marks,), now=0)):
+            return 0
+        half = len(records) // 2
+        return await self._purge(collection, records[:half]) + await self._purge(collection, records[half:])
 
-    async def _purge(self, collections: list[str], record: Record) -> int:
-        now = time.time()
-        return sum(
-            [await self._store.purge(c, record.selector, before=record.number, now=now) for c in collections]
+    async def _apply(self, collection: str, record: Record) -> int:
+        if BY_MEANING in record.selector:
+            selector = tuple(group for group in record.selector if group != BY_MEANING)
+            await self._store.remove_vectors(collection, selector, before=record.number)
+            return 0
+        return await self._store.purge(
+            collection, record.selector, before=record.number, now=clock.now(), older_than=record.older_than
         )
 
     def _of(self, policy: Published, collections: Iterable[str]) -> list[str]:

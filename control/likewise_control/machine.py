@@ -13,6 +13,7 @@ from likewise_control.invalidator import Invalidator
 from likewise_control.keeper import Keeper
 from likewise_control.migration import Migration
 from likewise_control.registry import Published, Ref, Registry
+from likewise_control.retirement import Retirement
 from likewise_control.service import Context, ControlService, Sidecar
 from likewise_control.space import follow_embedder
 from likewise_control.statistics import Statistics
@@ -67,12 +68,13 @@ class MachineControl:
 
     async def run(self, *, listen: str, sweep_seconds: float, owns_index: bool) -> None:
         store = Store.connect(self._index.address, api_key=lambda: self._index.token)
-        keeper = Keeper(self.registry, store, sweep_seconds=sweep_seconds, owns_index=owns_index)
+        keeper = Keeper(
+            self.registry, store, sweep_seconds=sweep_seconds, owns_index=owns_index, has_one_log=True
+        )
         migration = Migration(self.registry, store, self.embedder)
         statistics = Statistics(self.registry, self)
-        service = ControlService(
-            self.registry, Invalidator(self.registry, self._folder, keeper), statistics, self
-        )
+        invalidator = Invalidator(self.registry, self._folder, keeper)
+        service = ControlService(self.registry, invalidator, statistics, self)
         server = grpc.aio.server()
         control_pb2_grpc.add_ControlServicer_to_server(service, server)
         server.add_insecure_port(listen)
@@ -80,6 +82,7 @@ class MachineControl:
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(keeper.run())
+                tasks.create_task(Retirement(invalidator, keeper, service.heard).run())
                 tasks.create_task(self._folder.keep_saving())
                 tasks.create_task(statistics.run(every=0.2))
                 tasks.create_task(follow_embedder(self.registry, self.embedder, migration.head_start))

@@ -2,16 +2,17 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from likewise.entry import FORMAT_VERSION
+from likewise.entry import FORMAT_VERSION, Entry
 from likewise.errors import Unavailable
+from likewise.invalidation import BY_MEANING, Log
 from likewise.matching.retyping import search_text
 from likewise.models import VectorSpace
 from likewise.snapshot import Endpoint
+from likewise_control import clock
 from likewise_control.registry import Published, Registry
 from likewise_control.space import embed
 from likewise_store.store import Store
@@ -63,9 +64,10 @@ class Migration:
 
     async def _move(self, policy: Published, space: VectorSpace, old: str, new: str) -> None:
         store, moved = self.store, 0
-        while self.registry.space in (None, space) and (
-            page := await store.page(old, now=time.time(), limit=_BATCH)
-        ):
+        while self.registry.space in (None, space):
+            head = self._log(policy).head
+            if not (page := await store.page(old, now=clock.now(), limit=_BATCH)):
+                break
             # An entry that had no vector serves only identical requests, and must go on doing so.
             questions = {entry.id: search_text(entry.question) for entry, had_vector in page if had_vector}
             vectors = dict(
@@ -73,15 +75,26 @@ class Migration:
             )
             await store.ensure(new, space.dimension, replicas=self.replicas, shards=self.shards)
             for entry, _ in page:
-                held, current = (
-                    await store.get(new, entry.id, time.time()),
-                    self.registry.policies.get(policy.ref),
-                )
-                if current is None or current.uid != policy.uid:
-                    return
-                if not (current.log.kills(entry) or (held and held.created_at >= entry.created_at)):
-                    await store.put(new, entry, vectors.get(entry.id))
-                    moved += 1
-            await store.remove(old, [entry for entry, _ in page])
+                if not await self._copy(policy, head, entry, vectors.get(entry.id), new):
+                    break
+            else:
+                await store.remove(old, [entry for entry, _ in page])
+                moved += len(page)
         if moved:
             log.info("Moved %d entries into %s, with the new embedding model's vectors.", moved, new)
+
+    async def _copy(self, policy: Published, head: int, entry: Entry, vector: bytes | None, new: str) -> bool:
+        """False if the entry must be read again, since records from after `head` have retired."""
+        known = self._log(policy)
+        if known.retired <= head and not known.kills(entry):
+            vector = None if known.kills(entry, BY_MEANING) else vector
+            await self.store.put(new, entry, vector, now=clock.now())
+            if (known := self._log(policy)).retired > head:
+                await self.store.remove(new, [entry])
+        return known.retired <= head
+
+    def _log(self, policy: Published) -> Log:
+        current = self.registry.policies.get(policy.ref)
+        if current is None or current.uid != policy.uid:
+            raise Unavailable("their policy is not in force")
+        return current.log

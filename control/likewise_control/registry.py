@@ -2,17 +2,20 @@
 
 import asyncio
 import json
+import logging
 import re
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 
 from likewise import keys
 from likewise.entry import FORMAT_VERSION
-from likewise.invalidation import Log
+from likewise.invalidation import OVERFLOW, Log
 from likewise.models import VectorSpace
 from likewise.policy import Spec
+from likewise_control import clock
 
 ANY_PREFIX = "likewise_"
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, order=True)
@@ -64,6 +67,13 @@ class Registry:
         held = self.policies.get(policy.ref)
         if held and held.uid == policy.uid and held.log.head > policy.log.head:
             policy = replace(policy, log=held.log)
+        if held is None:
+            clock.now(policy.log.ahead)
+        elif policy.log is not held.log and _overflows(policy.log) - _overflows(held.log):
+            log.warning(
+                "%s/%s: the invalidation log is full, since its deletes cannot run. Older entries are lost.",
+                *astuple(policy.ref),
+            )
         if policy != held:
             self.policies[policy.ref] = policy
             self._announce()
@@ -114,6 +124,10 @@ class Registry:
 
     def wanted(self) -> set[str]:
         return {name for policy in self.policies.values() for name in self.collections(policy).values()}
+
+
+def _overflows(log: Log) -> set[int]:
+    return {record.number for record in log.records if record.source == OVERFLOW}
 
 
 def _readable(word: str) -> str:

@@ -1,44 +1,85 @@
 """A policy's numbered log of invalidations.
 
 An entry carries the head of the log from when its request began, and is dead once a later record picks
-it. A record is never simply dropped: it widens into one that picks everything before it. Numbers follow
-the clock, so a log that is lost and begun anew cannot bring an entry back.
+it. A record retires once what it picks has been deleted, and no sidecar can still write that. Numbers
+follow the clock, so a log that is lost and begun anew cannot bring an entry back.
 """
 
-from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
-from itertools import accumulate
 from typing import Self
 
 import msgspec
+from msgspec.structs import replace
 
 from likewise.entry import Entry, Selector, selects
 
-MAX_LOG_BYTES = 64 * 1024
+KEPT_BYTES = 16 * 1024
+"""Of the latest records, which stay when the log has grown to twice this and the others retire."""
+MAX_LOG_BYTES = 512 * 1024
+LATE_WRITE_SECONDS = 30
+"""By then every sidecar has heard of a record, or has noticed that it is cut off and stopped writing."""
 BY_MEANING = frozenset({"via:meaning"})
 """A mark that no entry has, so a record that names it ends only the hits of other wordings."""
-_MAX_BY_MEANING = 128
+ANY = ""
+"""Stands for the marks of a selector that names none."""
+OVERFLOW = "overflow"
+_LONGEST_CALL_SECONDS = 600
 
 
-class Record(msgspec.Struct, frozen=True, omit_defaults=True):
-    number: int
-    at: float
+class Invalidation(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     selector: Selector = ()
+    older_than: float = 0
+    """If given, it spares what was asked from this time on, such as the answer that replaces the others."""
     source: str = ""
     """The trigger that wrote it. Only the same source can end a hold early."""
     hold_until: float = 0
     """A source lags its event, so what is asked before this time is dead as well."""
 
+    @property
+    def marks(self) -> frozenset[str]:
+        """Of its narrowest group. Whatever it picks has one of them."""
+        groups = (group for group in self.selector if group != BY_MEANING)
+        return min(groups, key=_is_wide, default=frozenset({ANY}))
+
+    def spares(self, entry: Entry) -> bool:
+        return 0 < self.older_than <= entry.created_at
+
+    def recorded(self, number: int, at: float) -> "Record":
+        return Record(number, at, **msgspec.structs.asdict(self))
+
+
+class Record(Invalidation, frozen=True):
+    number: int
+    at: float
+    retired: bool = False
+    """It only stands in the place of the records that have retired."""
+
+
+class Replica(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Of the control plane."""
+
+    heard: int = 0
+    """Its sidecars write nothing that a record up to this number picks."""
+    overdue_since: float = 0
+    """When records retired without its word. If it stays silent, it is gone."""
+
 
 def _is_wide(group: frozenset[str]) -> bool:
-    return any(mark in BY_MEANING or mark.startswith("tenant:") for mark in group)
+    return any(mark.startswith(("tenant:", "model:")) for mark in group)
 
 
-class Log(msgspec.Struct, frozen=True, dict=True):
+def size_of(invalidation: Invalidation) -> int:
+    return len(msgspec.json.encode(invalidation)) + 1
+
+
+class Log(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
     records: tuple[Record, ...]
-    """Oldest first, and never empty."""
+    """Oldest first, and never empty. Those that were written together share a number."""
+    replicas: dict[str, Replica] = {}
+    ahead: float = 0
+    """The seconds by which the system's clock has been set back. The cache's time does not follow that."""
 
     @classmethod
     def begin(cls, now: float) -> Self:
@@ -54,9 +95,21 @@ class Log(msgspec.Struct, frozen=True, dict=True):
     def encode(self) -> bytes:
         return msgspec.json.encode(self, order="deterministic")
 
+    @cached_property
+    def size(self) -> int:
+        return len(msgspec.json.encode(self))
+
     @property
     def head(self) -> int:
         return self.records[-1].number
+
+    @cached_property
+    def retired(self) -> int:
+        """The number up to which records have retired."""
+        return max((record.number for record in self.records if record.retired), default=0)
+
+    def after(self, number: int) -> list[Record]:
+        return [record for record in self.records if record.number > number and not record.retired]
 
     @cached_property
     def _last_hold(self) -> float:
@@ -64,76 +117,114 @@ class Log(msgspec.Struct, frozen=True, dict=True):
 
     @cached_property
     def _by_mark(self) -> dict[str, list[Record]]:
-        """Each record under the marks of its narrowest group, so that a hit need not read the whole log."""
+        """So that a hit need not read the whole log."""
         index: dict[str, list[Record]] = {}
-        for record in self.records:
-            for mark in min(record.selector, key=_is_wide, default=[""]):
+        for record in self.after(-1):
+            for mark in record.marks:
                 index.setdefault(mark, []).append(record)
         return index
 
     def _picking(self, marks: frozenset[str]) -> list[Record]:
         index = self._by_mark
         return [
-            r for mark in ("", *marks) if mark in index for r in index[mark] if selects(r.selector, marks)
+            r for mark in (ANY, *marks) if mark in index for r in index[mark] if selects(r.selector, marks)
         ]
 
     def kills(self, entry: Entry, asker: frozenset[str] = frozenset()) -> bool:
         """The asker's marks count too: who tags a request `a` wants no answer from before `a` was purged."""
-        began = entry.created_at
-        return (entry.number < self.head or began < self._last_hold) and any(
-            r.number > entry.number or began < r.hold_until for r in self._picking(entry.marks | asker)
-        )
+        began, marks = entry.created_at, entry.marks
+        if entry.number >= self.head and began >= self._last_hold:
+            return False
+        if not asker <= marks:
+            # A delete finds entries by their own marks, so it does not stand in for its record here.
+            if entry.number < self.retired and any(mark.startswith("tag:") for mark in asker - marks):
+                return True
+            marks |= asker
+        for record in self._picking(marks):
+            if (record.number > entry.number and not record.spares(entry)) or began < record.hold_until:
+                return True
+        return False
 
     def holds(self, marks: frozenset[str], began: float) -> bool:
         return began < self._last_hold and any(began < record.hold_until for record in self._picking(marks))
 
-    def append(
-        self, selector: Selector, now: float, longest_ttl: float, *, source: str = "", hold_until: float = 0
-    ) -> "Log":
-        """The new record replaces those that it covers, and with them the holds of its own source."""
-        new = Record(max(self.head + 1, int(now * 1000)), now, selector, source, hold_until)
-        kept = [new]
-        room = MAX_LOG_BYTES - len(msgspec.json.encode(new))
-        covers_the_rest = not selector
-        by_meaning = 0
-        for record in reversed(_with_room_for(new, self.records)):
-            # Failed audits can be many. They widen among themselves, and so never cost an exact hit.
-            if BY_MEANING in record.selector and (by_meaning := by_meaning + 1) >= _MAX_BY_MEANING:
-                if by_meaning > _MAX_BY_MEANING:
-                    continue
-                record = Record(record.number, record.at, (BY_MEANING,))
-            if record.hold_until > now and (record.source, record.selector) != (source, selector):
-                kept.append(record)
-            elif not covers_the_rest and record.selector != selector:
-                room -= len(msgspec.json.encode(record)) + 1
-                covers_the_rest = room < 0 or record.at < now - longest_ttl
-                kept.append(Record(record.number, record.at) if covers_the_rest else record)
-        return Log(tuple(reversed(kept)))
+    def latest(self, marks: frozenset[str]) -> int:
+        """The number of the last record that picks these marks."""
+        return max((record.number for record in self._picking(marks)), default=0)
+
+    def append(self, selector: Selector, now: float, *, source: str = "", hold_until: float = 0) -> "Log":
+        return self.extend([Invalidation(selector=selector, source=source, hold_until=hold_until)], now)
+
+    def extend(self, invalidations: Collection[Invalidation], now: float) -> "Log":
+        """The new records replace those that they cover, and with them the holds of their own sources."""
+        number = max(self.head + 1, int(now * 1000))
+        new = [each.recorded(number, now) for each in dict.fromkeys(invalidations)]
+        ended = {(each.source, each.selector) for each in new if not each.older_than}
+        covered = {selector for _, selector in ended}
+
+        def stays(record: Record) -> bool:
+            if record.hold_until > now:
+                return (record.source, record.selector) not in ended
+            return () not in covered and record.selector not in covered
+
+        log = replace(self, records=(*filter(stays, self.records), *new))
+        while log.size > MAX_LOG_BYTES and len(fewer := _widened(log.records, now)) < len(log.records):
+            log = replace(log, records=fewer)
+        return log
+
+    def heard_by(self, replica: str, number: int) -> "Log":
+        return replace(self, replicas={**self.replicas, replica: Replica(number)})
+
+    def due(self, expired: float) -> int:
+        """The number up to which records should retire: for room, or since they are older than `expired`."""
+        room, is_crowded = KEPT_BYTES, self.size > 2 * KEPT_BYTES
+        for record in reversed(self.after(self.retired)):
+            if record.at < expired or (is_crowded and (room := room - size_of(record)) < 0):
+                return record.number
+        return 0
+
+    def settled(self, now: float) -> int:
+        """The number up to which no sidecar can still write what a record picks."""
+        old = (record.number for record in self.after(0) if record.at < now - LATE_WRITE_SECONDS)
+        return max([min((each.heard for each in self.replicas.values()), default=0), *old])
+
+    def retire(self, number: int, now: float) -> "Log":
+        """Once the records up to this number have settled, and their deletes have run after that."""
+        if not self.retired < number <= self.head:
+            return self
+        holds = (r for r in self.records if r.number <= number and r.hold_until > now - _LONGEST_CALL_SECONDS)
+        replicas = {
+            name: each if each.heard >= number else Replica(each.heard, each.overdue_since or now)
+            for name, each in self.replicas.items()
+            if not 0 < each.overdue_since < now - LATE_WRITE_SECONDS
+        }
+        records = (*holds, Record(number, now, retired=True), *self.after(number))
+        return replace(self, records=records, replicas=replicas)
 
 
-def _with_room_for(new: Record, records: Sequence[Record]) -> Sequence[Record]:
-    """The tenant that takes most of a full log widens its oldest records, which costs only its own hits."""
-    sizes = [len(msgspec.json.encode(each)) + 1 for each in (*records, new)]
-    if (excess := sum(sizes) - MAX_LOG_BYTES) <= 0:
-        return records
-    owners = [_owner(each, new.at) for each in (*records, new)]
+def _widened(records: Sequence[Record], now: float) -> tuple[Record, ...]:
+    """For a full log: the records of the tenant that takes most of it become one for the whole tenant."""
+    free = [record for record in records if record.hold_until <= now and not record.retired]
     taken: Counter[Selector] = Counter()
-    for owner, size in zip(owners, sizes, strict=True):
-        taken[owner] += size
-    [(greediest, _)] = taken.most_common(1)
-    own = [place for place, owner in enumerate(owners[:-1]) if owner == greediest]
-    if not (greediest and own):
-        return records
-    # The wider record is no larger than the last one that it covers.
-    covered = own[: bisect_left(list(accumulate(sizes[place] for place in own)), excess) + 2]
-    last = covered[-1]
-    earlier = [each for each, owner in zip(records[:last], owners, strict=False) if owner != greediest]
-    return [*earlier, Record(records[last].number, records[last].at, greediest), *records[last + 1 :]]
+    for record in free:
+        taken[_owner(record)] += size_of(record)
+    owner = max(taken, key=taken.__getitem__, default=())
+    covered = [record for record in free if _owner(record) == owner]
+    if len(covered) < 2:
+        owner, covered = (), free
+    return _merged(records, covered, owner)
 
 
-def _owner(record: Record, now: float) -> Selector:
-    """The selector of the one tenant that the record is about, if it may widen to that."""
-    if record.hold_until > now or BY_MEANING in record.selector:
-        return ()
+def _merged(records: Iterable[Record], covered: Sequence[Record], selector: Selector) -> tuple[Record, ...]:
+    gone = set(covered[:-1])
+    return tuple(
+        Record(r.number, r.at, selector=selector, source=OVERFLOW) if covered and r is covered[-1] else r
+        for r in records
+        if r not in gone
+    )
+
+
+def _owner(record: Record) -> Selector:
+    """The selector of the one tenant that the record is about, if there is one."""
     # The control plane adds a pod's own tenant last.
     return tuple(g for g in record.selector if len(g) == 1 and min(g).startswith("tenant:"))[-1:]

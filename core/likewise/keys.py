@@ -26,6 +26,7 @@ def selector(
     end_users: Iterable[str] = (),
     vary: Mapping[str, str] | None = None,
     credential: str = "",
+    model: str = "",
     response: str = "",
 ) -> Selector:
     """Picks entries that fit all that is given. An entry's marks are those of its own full selector."""
@@ -35,6 +36,7 @@ def selector(
         [f"entry:{entry}"] if entry else [],
         [f"user:{digest(key, 'user', user)}" for user in end_users if user],
         [f"credential:{credential}"] if credential else [],
+        [f"model:{model[:64]!a}"] if model else [],
         [f"response:{digest(key, 'response', response)}"] if response else [],
         *([f"vary:{digest(key, 'vary', name.lower(), value)}"] for name, value in (vary or {}).items()),
     )

@@ -11,7 +11,7 @@ from likewise import keys
 from likewise.credentials import sort_headers, split_query
 from likewise.dialects.base import MALFORMED, Call, Dialect, read_object
 from likewise.directives import Directives
-from likewise.entry import Entry
+from likewise.entry import CLOCK_SKEW, Entry
 from likewise.fields import MAX_TAG_LENGTH, MAX_TAGS
 from likewise.invalidation import BY_MEANING
 from likewise.policy import Bypass, Mode
@@ -64,7 +64,7 @@ class Plan(msgspec.Struct, kw_only=True):
         expires_at = min(entry.expires_at, entry.created_at + self.settings.ttl)
         return (
             now + asked.min_fresh < expires_at
-            and now - entry.created_at <= asked.max_age
+            and -CLOCK_SKEW <= now - entry.created_at <= asked.max_age
             and (SIGNED not in entry.marks or self.caller in entry.marks)
             and (UNCOUNTED not in entry.marks or self.call.omits_usage)
             and not snapshot.log.kills(entry, self.marks | BY_MEANING if by_meaning else self.marks)
@@ -145,6 +145,7 @@ def make_plan(snapshot: Snapshot, dialect: Dialect, request: Request, call: Call
         end_users=end_users,
         vary=vary,
         credential=credential or "",
+        model=call.model,
     )
     return Plan(
         request=request,

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from likewise.entry import Entry
 from likewise.invalidation import Log
 from likewise.models import VectorSpace
 from likewise.pool import Pools
+from likewise.retired import Retired
 from likewise.rules import Rules
 
 STALE_SECONDS = 10
@@ -25,6 +27,7 @@ class Snapshot:
     generation: int
     rules: Rules
     log: Log
+    retired: Retired
     pools: Pools
     key: bytes = field(repr=False)
     tenant: str = ""
@@ -34,6 +37,10 @@ class Snapshot:
     """By tenant. Empty until the embedder has said what its vectors are."""
     index: Endpoint
     embedder: Endpoint
+
+    def kills(self, entry: Entry, since: int) -> bool:
+        """For an entry that was made, or read from the index, when the log's head was `since` or later."""
+        return self.log.kills(entry) or self.retired.kills(entry, since)
 
     def tenant_of(self, headers: Mapping[str, str]) -> str:
         """As the request or the pod names it, whether or not the policy allows it."""

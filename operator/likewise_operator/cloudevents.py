@@ -9,6 +9,8 @@ import msgspec
 from aiohttp import web
 
 from likewise.errors import Unavailable
+from likewise.invalidation import Invalidation
+from likewise_control import clock
 from likewise_control.invalidator import Invalidator
 from likewise_operator import metrics
 from likewise_operator.policies import Policies
@@ -76,9 +78,12 @@ class Receiver:
         for known in self.policies.within(namespace):
             if fired := [each for each in known.spec.invalidate_on if each.cloud_event in types]:
                 selector, settle = effect_of(fired)
-                outcome = await self.invalidator.invalidate(
-                    known.published(), selector, source=f"cloudEvent/{fired[0].cloud_event}", settle=settle
+                invalidation = Invalidation(
+                    selector=selector,
+                    source=f"cloudEvent/{fired[0].cloud_event}",
+                    hold_until=settle and clock.now() + settle,
                 )
+                outcome = await self.invalidator.invalidate(known.published(), invalidation)
                 metrics.invalidations[("cloudEvent",)] += 1
                 invalidated.append({"policy": known.ref.name, "removed": outcome.removed})
         return invalidated

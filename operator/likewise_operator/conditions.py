@@ -63,12 +63,17 @@ def findings(known: Known, census: Census, now: float) -> Iterator[Condition]:
         yield "Overlapped", True, "OlderPolicyWins", f"Older policies select the same pods. It loses {lost}."
     else:
         yield "Overlapped", False, "NoOverlap", "No other policy takes a pod that it selects."
-    holds = [each for each in (known.log.records if known.log else ()) if each.hold_until > now]
+    records, ahead = (known.log.records, known.log.ahead) if known.log else ((), 0)
+    holds = [each for each in records if each.hold_until > now + ahead]
     if holds:
         rolling = any(each.hold_until == UNTIL_ROLLED_OUT for each in holds)
         ends = [
             f"{each.source} until "
-            + ("its old pods are gone" if each.hold_until == UNTIL_ROLLED_OUT else stamp(each.hold_until))
+            + (
+                "its old pods are gone"
+                if each.hold_until == UNTIL_ROLLED_OUT
+                else stamp(each.hold_until - ahead)
+            )
             for each in holds
         ]
         message = f"Nothing is cached that depends on {', '.join(ends)}."

@@ -11,6 +11,7 @@ from typing import Any
 from likewise.errors import ConfigError, Unavailable
 from likewise.invalidation import Log, Record
 from likewise.manifest import validate
+from likewise_control import clock
 from likewise_control.invalidator import Invalidator
 from likewise_control.registry import Published, Ref
 from likewise_operator import metrics
@@ -85,7 +86,7 @@ class Invalidations:
         def append_once(log: Log) -> Log:
             if any(each.source == source for each in log.records):
                 return log
-            return log.append(selector, time.time(), policy.spec.longest_ttl, source=source)
+            return log.append(selector, clock.now(), source=source)
 
         records = (await self.policies.update(policy, append_once)).records
         return Recorded(policy, next(each for each in records if each.source == source))
@@ -115,7 +116,7 @@ class Invalidations:
             return
         status: Object = {"observedGeneration": metadata["generation"]}
         if isinstance(outcome, Recorded):
-            removed = await self.invalidator.purge(outcome.policy, outcome.record)
+            removed = await self.invalidator.purge(outcome.policy, [outcome.record])
             if removed is None:
                 message = (
                     "The entries are no longer served. The index did not answer, so a sweep deletes them."

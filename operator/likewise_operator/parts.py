@@ -2,16 +2,19 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Callable, Iterator
 
 from aiohttp import web
 
 from likewise.errors import Unavailable
 from likewise.fields import seconds
+from likewise.invalidation import LATE_WRITE_SECONDS
 from likewise_control.invalidator import Invalidator
 from likewise_control.keeper import Keeper
 from likewise_control.migration import Migration
 from likewise_control.registry import Published, Ref, Registry
+from likewise_control.retirement import Retirement
 from likewise_control.service import ControlService
 from likewise_control.space import follow_embedder
 from likewise_control.statistics import Statistics
@@ -70,10 +73,14 @@ class Parts:
             registry, store, self._fleet.embedder, config.qdrant.replicas, config.qdrant.shards
         )
         self._invalidator = invalidator = Invalidator(registry, policies, self.keeper)
-        self._triggers = Triggers(api, policies, self.publisher, invalidator, spawn, vault.keys.hash_key)
+        self._triggers = Triggers(
+            api, policies, self.publisher, invalidator, spawn, vault.keys.hash_key, identity
+        )
         self._requests = Invalidations(api, policies, self.publisher, invalidator, spawn, holds_lease)
         self._statistics = Statistics(registry, policies, self._tell_of_stop)
         self.service = ControlService(registry, invalidator, self._statistics, self._fleet)
+        self._started = time.monotonic()
+        self._retirement = Retirement(invalidator, self.keeper, self._heard, identity)
         self._bookkeeper = Bookkeeper(policies)
         self._reporter = status.Reporter(
             identity=identity,
@@ -125,6 +132,7 @@ class Parts:
             repeat("write the status", self._reporter.report, seconds(config.status_every)),
             repeat("renew the tokens", renew_tokens, seconds(config.token_life) / 3),
             self._statistics.run(every=2),
+            self._retirement.run(),
             repeat("write the ledger", self._bookkeeper.flush, seconds(config.ledger_every)),
             follow_embedder(self.registry, self._fleet.embedder),
         ):
@@ -156,6 +164,10 @@ class Parts:
         yield gauge(own + "stale_sidecars", "Those that lack their policy's latest generation.", stale)
         yield gauge(own + "policies", "Policies in force.", len(self.registry.policies))
         yield gauge(own + "certificate_expiry_timestamp_seconds", "When its certificate runs out.", expiry)
+
+    def _heard(self, policy: Published) -> int:
+        # After a restart under the same name, sidecars of the earlier process may still be writing.
+        return self.service.heard(policy) if time.monotonic() - self._started > LATE_WRITE_SECONDS else 0
 
     def _tell_of_stop(self, policy: Published, message: str) -> None:
         self._spawn(post_event(self._api, policy.ref, policy.uid, "OverErrorBudget", message))

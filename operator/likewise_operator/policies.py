@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import copy
 import random
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +16,7 @@ from likewise.invalidation import Log
 from likewise.manifest import validate
 from likewise.policy import Policy, Spec
 from likewise.pool import Pools
+from likewise_control import clock
 from likewise_control.registry import Published, Ref
 from likewise_operator.clock import stamp
 from likewise_operator.kube import POLICIES, Conflict, Kube, Object
@@ -96,7 +96,7 @@ class Policies(Mirror[Known]):
 
     async def update(self, policy: Published, change: Callable[[Log], Log]) -> Log:
         def edit(known: Known, status: Object) -> None:
-            write_log(status, change(known.log or Log.begin(time.time())))
+            write_log(status, change(known.log or Log.begin(clock.now())))
 
         return Log.decode((await self.change(policy.ref, policy.uid, edit))["log"])
 
@@ -117,7 +117,7 @@ class Policies(Mirror[Known]):
 def write_log(status: Object, log: Log) -> None:
     status["log"] = log.encode().decode()
     if (last := log.records[-1]).source:
-        status["lastInvalidation"] = {"time": stamp(last.at), "source": last.source}
+        status["lastInvalidation"] = {"time": stamp(last.at - log.ahead), "source": last.source}
 
 
 def _distil(body: Object) -> Known:

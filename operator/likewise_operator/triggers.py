@@ -7,8 +7,10 @@ recorded once, whichever replica sees it and however late, and no replica has to
 import asyncio
 import contextlib
 import copy
+import logging
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import astuple
 from functools import partial
 from typing import NamedTuple
 
@@ -20,6 +22,7 @@ from likewise.entry import Selector
 from likewise.errors import Unavailable
 from likewise.invalidation import Log
 from likewise.policy import Spec, Trigger
+from likewise_control import clock
 from likewise_control.invalidator import Invalidator
 from likewise_control.registry import Ref
 from likewise_operator import metrics
@@ -32,6 +35,7 @@ POLL_SECONDS = 3
 ABSENT = "absent"
 UNTIL_ROLLED_OUT = 2**33
 """The end of a hold that only a later record lifts."""
+logger = logging.getLogger(__name__)
 
 
 class Sight(NamedTuple):
@@ -68,21 +72,20 @@ def effect_of(triggers: Sequence[Trigger]) -> Effect:
 def advance(known: Known, sights: Mapping[str, Sight], now: float, *, was_away: bool = False) -> Log:
     """The log that covers these sights. A new log needs no record, as no entry is older than it."""
     log, seen, wanted = known.log or Log.begin(now), known.status.get("triggers", {}), sources(known.spec)
-    ttl = known.spec.longest_ttl
     rolling = {(source, wanted[source].selector) for source, sight in sights.items() if sight.is_rolling}
     held = {(each.source, each.selector) for each in log.records if each.hold_until == UNTIL_ROLLED_OUT}
     for source, selector in held - rolling:
         settle = wanted[source].settle if source in wanted else 0
-        log = log.append(selector, now, ttl, source=source, hold_until=settle and now + settle)
+        log = log.append(selector, now, source=source, hold_until=settle and now + settle)
     for source, (selector, settle) in wanted.items():
         last, sight = seen.get(source, ""), sights[source]
         is_same = last == str(sight) or (not was_away and last.partition(" ")[0] == sight.fingerprint)
         changed = known.log is not None and not is_same
         if (source, selector) in rolling:
             if changed or (source, selector) not in held:
-                log = log.append(selector, now, ttl, source=source, hold_until=UNTIL_ROLLED_OUT)
+                log = log.append(selector, now, source=source, hold_until=UNTIL_ROLLED_OUT)
         elif changed:
-            log = log.append(selector, now, ttl, source=source, hold_until=settle and now + settle)
+            log = log.append(selector, now, source=source, hold_until=settle and now + settle)
     return log
 
 
@@ -95,7 +98,9 @@ class Triggers:
         invalidator: Invalidator,
         spawn: Spawn,
         key: bytes,
+        identity: str,
     ) -> None:
+        self._identity = identity
         self._kube = kube
         self._policies = policies
         self._publisher = publisher
@@ -151,17 +156,25 @@ class Triggers:
         began, named = time.monotonic(), list(sources(known.spec))
         found = await asyncio.gather(*(self._look(known, source) for source in named))
         sights = dict(zip(named, found, strict=True))
-        log = advance(known, sights, time.time(), was_away=not self._publisher.is_vouched(known))
+        log = advance(known, sights, clock.now(), was_away=not self._publisher.is_vouched(known))
+        if self._identity not in log.replicas:
+            # Before it streams the policy, so that no record retires without its sidecars' word.
+            log = log.heard_by(self._identity, 0)
         status = copy.deepcopy(known.status)
         if log != known.log:
             write_log(status, log)
         status["triggers"] = {source: str(sight) for source, sight in sights.items()}
         await self._policies.swap(known, status)
+        if known.log is None and "triggers" in known.status:
+            logger.warning(
+                "%s/%s: status.log is missing or damaged, so every entry counts as invalidated.",
+                *astuple(known.ref),
+            )
         self._publisher.vouch(known, began)
         for record in log.records:
             if known.log and record.number > known.log.head:
                 metrics.invalidations[(record.source.partition("/")[0],)] += 1
-                self._spawn(self._invalidator.purge(known.published(), record))
+                self._spawn(self._invalidator.purge(known.published(), [record]))
 
     async def _look(self, known: Known, source: str) -> Sight:
         kind, _, name = source.partition("/")

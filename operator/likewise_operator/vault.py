@@ -1,6 +1,7 @@
 """The installation's keys and certificates. Every replica reads them; the leader makes and mends them."""
 
 import asyncio
+import logging
 import os
 import secrets
 from base64 import b64decode, b64encode
@@ -22,6 +23,7 @@ from likewise_operator.ownership import owned
 
 POLL_SECONDS = 2
 Data: TypeAlias = dict[str, bytes]
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,10 @@ class Vault:
         found = await self._kube.get(self._path(suffix))
         # Running pods depend on a deleted Secret's content, so it comes back as it was.
         data = _decode(found) if found else self._remembered.get(suffix, {})
+        if suffix == "hash-key" and not data.get("key") and await self._kube.get(self._path("credentials")):
+            log.warning(
+                "The Secret %s-hash-key is missing, so no earlier entry can be found.", self._config.name
+            )
         data = data | right(data)
         if data != _decode(found):
             encoded = {name: b64encode(value).decode() for name, value in data.items()}

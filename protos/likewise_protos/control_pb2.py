@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dlikewise_protos/control.proto\x12\x13likewise.control.v1\"\xaf\x01\n\x06Report\x12\x12\n\ngeneration\x18\x01 \x01(\x03\x12;\n\x08outcomes\x18\x02 \x03(\x0b\x32).likewise.control.v1.Report.OutcomesEntry\x12\x14\n\x0cobservations\x18\x03 \x01(\x0c\x12\r\n\x05\x62ooks\x18\x04 \x01(\x0c\x1a/\n\rOutcomesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\"[\n\x06Update\x12\x31\n\x08snapshot\x18\x01 \x01(\x0b\x32\x1d.likewise.control.v1.SnapshotH\x00\x12\x13\n\twithdrawn\x18\x02 \x01(\x08H\x00\x42\t\n\x07\x63ontent\"\xed\x02\n\x08Snapshot\x12\x12\n\ngeneration\x18\x01 \x01(\x03\x12\x0c\n\x04spec\x18\x02 \x01(\t\x12\x0b\n\x03log\x18\x03 \x01(\x0c\x12\x0b\n\x03key\x18\x04 \x01(\x0c\x12\x0e\n\x06tenant\x18\x05 \x01(\t\x12\r\n\x05space\x18\x06 \x01(\t\x12\x11\n\tdimension\x18\x07 \x01(\r\x12\x43\n\x0b\x63ollections\x18\x08 \x03(\x0b\x32..likewise.control.v1.Snapshot.CollectionsEntry\x12,\n\x05index\x18\t \x01(\x0b\x32\x1d.likewise.control.v1.Endpoint\x12\x0c\n\x04name\x18\n \x01(\t\x12/\n\x08\x65mbedder\x18\x0b \x01(\x0b\x32\x1d.likewise.control.v1.Endpoint\x12\r\n\x05pools\x18\x0c \x01(\t\x1a\x32\n\x10\x43ollectionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"6\n\x08\x45ndpoint\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\x12\n\n\x02\x63\x61\x18\x02 \x01(\x0c\x12\r\n\x05token\x18\x03 \x01(\t\"\x83\x01\n\x11InvalidateRequest\x12>\n\x08selector\x18\x01 \x03(\x0b\x32,.likewise.control.v1.InvalidateRequest.Group\x12\x16\n\x0eonly_if_stored\x18\x02 \x01(\x08\x1a\x16\n\x05Group\x12\r\n\x05marks\x18\x01 \x03(\t\"F\n\x12InvalidateResponse\x12\x0e\n\x06number\x18\x01 \x01(\x03\x12\x14\n\x07removed\x18\x02 \x01(\x04H\x00\x88\x01\x01\x42\n\n\x08_removed2\xaf\x01\n\x07\x43ontrol\x12\x45\n\x05Watch\x12\x1b.likewise.control.v1.Report\x1a\x1b.likewise.control.v1.Update(\x01\x30\x01\x12]\n\nInvalidate\x12&.likewise.control.v1.InvalidateRequest\x1a\'.likewise.control.v1.InvalidateResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dlikewise_protos/control.proto\x12\x13likewise.control.v1\"\xbe\x01\n\x06Report\x12\x12\n\ngeneration\x18\x01 \x01(\x03\x12;\n\x08outcomes\x18\x02 \x03(\x0b\x32).likewise.control.v1.Report.OutcomesEntry\x12\x14\n\x0cobservations\x18\x03 \x01(\x0c\x12\r\n\x05\x62ooks\x18\x04 \x01(\x0c\x12\r\n\x05heard\x18\x05 \x01(\x03\x1a/\n\rOutcomesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\"i\n\x06Update\x12\x31\n\x08snapshot\x18\x01 \x01(\x0b\x32\x1d.likewise.control.v1.SnapshotH\x00\x12\x13\n\twithdrawn\x18\x02 \x01(\x08H\x00\x12\x0c\n\x04time\x18\x03 \x01(\x01\x42\t\n\x07\x63ontent\"\xed\x02\n\x08Snapshot\x12\x12\n\ngeneration\x18\x01 \x01(\x03\x12\x0c\n\x04spec\x18\x02 \x01(\t\x12\x0b\n\x03log\x18\x03 \x01(\x0c\x12\x0b\n\x03key\x18\x04 \x01(\x0c\x12\x0e\n\x06tenant\x18\x05 \x01(\t\x12\r\n\x05space\x18\x06 \x01(\t\x12\x11\n\tdimension\x18\x07 \x01(\r\x12\x43\n\x0b\x63ollections\x18\x08 \x03(\x0b\x32..likewise.control.v1.Snapshot.CollectionsEntry\x12,\n\x05index\x18\t \x01(\x0b\x32\x1d.likewise.control.v1.Endpoint\x12\x0c\n\x04name\x18\n \x01(\t\x12/\n\x08\x65mbedder\x18\x0b \x01(\x0b\x32\x1d.likewise.control.v1.Endpoint\x12\r\n\x05pools\x18\x0c \x01(\t\x1a\x32\n\x10\x43ollectionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"6\n\x08\x45ndpoint\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\x12\n\n\x02\x63\x61\x18\x02 \x01(\x0c\x12\r\n\x05token\x18\x03 \x01(\t\"\x85\x01\n\x11InvalidateRequest\x12>\n\x08selector\x18\x01 \x03(\x0b\x32,.likewise.control.v1.InvalidateRequest.Group\x12\x12\n\nolder_than\x18\x03 \x01(\x01\x1a\x16\n\x05Group\x12\r\n\x05marks\x18\x01 \x03(\tJ\x04\x08\x02\x10\x03\"N\n\rRecordRequest\x12=\n\rinvalidations\x18\x01 \x03(\x0b\x32&.likewise.control.v1.InvalidateRequest\"F\n\x12InvalidateResponse\x12\x0e\n\x06number\x18\x01 \x01(\x03\x12\x14\n\x07removed\x18\x02 \x01(\x04H\x00\x88\x01\x01\x42\n\n\x08_removed2\x86\x02\n\x07\x43ontrol\x12\x45\n\x05Watch\x12\x1b.likewise.control.v1.Report\x1a\x1b.likewise.control.v1.Update(\x01\x30\x01\x12]\n\nInvalidate\x12&.likewise.control.v1.InvalidateRequest\x1a\'.likewise.control.v1.InvalidateResponse\x12U\n\x06Record\x12\".likewise.control.v1.RecordRequest\x1a\'.likewise.control.v1.InvalidateResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,23 +36,25 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SNAPSHOT_COLLECTIONSENTRY']._loaded_options = None
   _globals['_SNAPSHOT_COLLECTIONSENTRY']._serialized_options = b'8\001'
   _globals['_REPORT']._serialized_start=55
-  _globals['_REPORT']._serialized_end=230
-  _globals['_REPORT_OUTCOMESENTRY']._serialized_start=183
-  _globals['_REPORT_OUTCOMESENTRY']._serialized_end=230
-  _globals['_UPDATE']._serialized_start=232
-  _globals['_UPDATE']._serialized_end=323
-  _globals['_SNAPSHOT']._serialized_start=326
-  _globals['_SNAPSHOT']._serialized_end=691
-  _globals['_SNAPSHOT_COLLECTIONSENTRY']._serialized_start=641
-  _globals['_SNAPSHOT_COLLECTIONSENTRY']._serialized_end=691
-  _globals['_ENDPOINT']._serialized_start=693
-  _globals['_ENDPOINT']._serialized_end=747
-  _globals['_INVALIDATEREQUEST']._serialized_start=750
-  _globals['_INVALIDATEREQUEST']._serialized_end=881
-  _globals['_INVALIDATEREQUEST_GROUP']._serialized_start=859
-  _globals['_INVALIDATEREQUEST_GROUP']._serialized_end=881
-  _globals['_INVALIDATERESPONSE']._serialized_start=883
-  _globals['_INVALIDATERESPONSE']._serialized_end=953
-  _globals['_CONTROL']._serialized_start=956
-  _globals['_CONTROL']._serialized_end=1131
+  _globals['_REPORT']._serialized_end=245
+  _globals['_REPORT_OUTCOMESENTRY']._serialized_start=198
+  _globals['_REPORT_OUTCOMESENTRY']._serialized_end=245
+  _globals['_UPDATE']._serialized_start=247
+  _globals['_UPDATE']._serialized_end=352
+  _globals['_SNAPSHOT']._serialized_start=355
+  _globals['_SNAPSHOT']._serialized_end=720
+  _globals['_SNAPSHOT_COLLECTIONSENTRY']._serialized_start=670
+  _globals['_SNAPSHOT_COLLECTIONSENTRY']._serialized_end=720
+  _globals['_ENDPOINT']._serialized_start=722
+  _globals['_ENDPOINT']._serialized_end=776
+  _globals['_INVALIDATEREQUEST']._serialized_start=779
+  _globals['_INVALIDATEREQUEST']._serialized_end=912
+  _globals['_INVALIDATEREQUEST_GROUP']._serialized_start=884
+  _globals['_INVALIDATEREQUEST_GROUP']._serialized_end=906
+  _globals['_RECORDREQUEST']._serialized_start=914
+  _globals['_RECORDREQUEST']._serialized_end=992
+  _globals['_INVALIDATERESPONSE']._serialized_start=994
+  _globals['_INVALIDATERESPONSE']._serialized_end=1064
+  _globals['_CONTROL']._serialized_start=1067
+  _globals['_CONTROL']._serialized_end=1329
 # @@protoc_insertion_point(module_scope)

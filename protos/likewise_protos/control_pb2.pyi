@@ -46,12 +46,15 @@ class Report(_message.Message):
     OUTCOMES_FIELD_NUMBER: _builtins.int
     OBSERVATIONS_FIELD_NUMBER: _builtins.int
     BOOKS_FIELD_NUMBER: _builtins.int
+    HEARD_FIELD_NUMBER: _builtins.int
     generation: _builtins.int
     """The generation of the policy in force."""
     observations: _builtins.bytes
     """Comparisons of stored and fresh answers, as JSON."""
     books: _builtins.bytes
     """Tokens and money since the last report, and prefix advice, as JSON."""
+    heard: _builtins.int
+    """The sidecar writes nothing more that a record up to this number picks."""
     @_builtins.property
     def outcomes(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """Requests since the last report, by reason."""
@@ -63,10 +66,11 @@ class Report(_message.Message):
         outcomes: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         observations: _builtins.bytes = ...,
         books: _builtins.bytes = ...,
+        heard: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["books", b"books", "generation", b"generation", "observations", b"observations", "outcomes", b"outcomes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["books", b"books", "generation", b"generation", "heard", b"heard", "observations", b"observations", "outcomes", b"outcomes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -80,8 +84,11 @@ class Update(_message.Message):
 
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     WITHDRAWN_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
     withdrawn: _builtins.bool
     """There is no policy for this sidecar, so it only relays."""
+    time: _builtins.float
+    """The cache's time, in seconds."""
     @_builtins.property
     def snapshot(self) -> Global___Snapshot: ...
     def __init__(
@@ -89,10 +96,11 @@ class Update(_message.Message):
         *,
         snapshot: Global___Snapshot | None = ...,
         withdrawn: _builtins.bool = ...,
+        time: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "snapshot", b"snapshot", "withdrawn", b"withdrawn"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "snapshot", b"snapshot", "withdrawn", b"withdrawn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "snapshot", b"snapshot", "time", b"time", "withdrawn", b"withdrawn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_content: _TypeAlias = _typing.Literal["snapshot", "withdrawn"]  # noqa: Y015
     _WhichOneofArgType_content: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
@@ -233,9 +241,9 @@ class InvalidateRequest(_message.Message):
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     SELECTOR_FIELD_NUMBER: _builtins.int
-    ONLY_IF_STORED_FIELD_NUMBER: _builtins.int
-    only_if_stored: _builtins.bool
-    """Write no record if the index holds no such entry."""
+    OLDER_THAN_FIELD_NUMBER: _builtins.int
+    older_than: _builtins.float
+    """If given, it spares the entries from this time on."""
     @_builtins.property
     def selector(self) -> _containers.RepeatedCompositeFieldContainer[Global___InvalidateRequest.Group]:
         """Picks the entries that have a mark of every group."""
@@ -244,15 +252,35 @@ class InvalidateRequest(_message.Message):
         self,
         *,
         selector: _abc.Iterable[Global___InvalidateRequest.Group] | None = ...,
-        only_if_stored: _builtins.bool = ...,
+        older_than: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["only_if_stored", b"only_if_stored", "selector", b"selector"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["older_than", b"older_than", "selector", b"selector"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___InvalidateRequest: _TypeAlias = InvalidateRequest  # noqa: Y015
+
+@_typing.final
+class RecordRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INVALIDATIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def invalidations(self) -> _containers.RepeatedCompositeFieldContainer[Global___InvalidateRequest]: ...
+    def __init__(
+        self,
+        *,
+        invalidations: _abc.Iterable[Global___InvalidateRequest] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["invalidations", b"invalidations"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecordRequest: _TypeAlias = RecordRequest  # noqa: Y015
 
 @_typing.final
 class InvalidateResponse(_message.Message):

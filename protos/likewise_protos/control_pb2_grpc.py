@@ -45,6 +45,11 @@ class ControlStub:
                 request_serializer=likewise__protos_dot_control__pb2.InvalidateRequest.SerializeToString,
                 response_deserializer=likewise__protos_dot_control__pb2.InvalidateResponse.FromString,
                 _registered_method=True)
+        self.Record = channel.unary_unary(
+                '/likewise.control.v1.Control/Record',
+                request_serializer=likewise__protos_dot_control__pb2.RecordRequest.SerializeToString,
+                response_deserializer=likewise__protos_dot_control__pb2.InvalidateResponse.FromString,
+                _registered_method=True)
 
 
 class ControlServicer:
@@ -65,6 +70,13 @@ class ControlServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Record(self, request, context):
+        """For what a sidecar invalidates by itself. It does not wait for the deletes, and counts none.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ControlServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -76,6 +88,11 @@ def add_ControlServicer_to_server(servicer, server):
             'Invalidate': grpc.unary_unary_rpc_method_handler(
                     servicer.Invalidate,
                     request_deserializer=likewise__protos_dot_control__pb2.InvalidateRequest.FromString,
+                    response_serializer=likewise__protos_dot_control__pb2.InvalidateResponse.SerializeToString,
+            ),
+            'Record': grpc.unary_unary_rpc_method_handler(
+                    servicer.Record,
+                    request_deserializer=likewise__protos_dot_control__pb2.RecordRequest.FromString,
                     response_serializer=likewise__protos_dot_control__pb2.InvalidateResponse.SerializeToString,
             ),
     }
@@ -133,6 +150,33 @@ class Control:
             target,
             '/likewise.control.v1.Control/Invalidate',
             likewise__protos_dot_control__pb2.InvalidateRequest.SerializeToString,
+            likewise__protos_dot_control__pb2.InvalidateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Record(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.control.v1.Control/Record',
+            likewise__protos_dot_control__pb2.RecordRequest.SerializeToString,
             likewise__protos_dot_control__pb2.InvalidateResponse.FromString,
             options,
             channel_credentials,

@@ -37,6 +37,8 @@ class ControlStub:
     """The policy comes down whenever it changes, with heartbeats between; reports go up."""
     Invalidate: _grpc.UnaryUnaryMultiCallable[_control_pb2.InvalidateRequest, _control_pb2.InvalidateResponse]
     """Answers once the record is durable."""
+    Record: _grpc.UnaryUnaryMultiCallable[_control_pb2.RecordRequest, _control_pb2.InvalidateResponse]
+    """For what a sidecar invalidates by itself. It does not wait for the deletes, and counts none."""
 
 @_typing.type_check_only
 class ControlAsyncStub(ControlStub):
@@ -47,6 +49,8 @@ class ControlAsyncStub(ControlStub):
     """The policy comes down whenever it changes, with heartbeats between; reports go up."""
     Invalidate: _aio.UnaryUnaryMultiCallable[_control_pb2.InvalidateRequest, _control_pb2.InvalidateResponse]  # type: ignore[assignment]
     """Answers once the record is durable."""
+    Record: _aio.UnaryUnaryMultiCallable[_control_pb2.RecordRequest, _control_pb2.InvalidateResponse]  # type: ignore[assignment]
+    """For what a sidecar invalidates by itself. It does not wait for the deletes, and counts none."""
 
 class ControlServicer(metaclass=_abc_1.ABCMeta):
     """Between the control plane and its sidecars. Apps do not call it."""
@@ -66,5 +70,13 @@ class ControlServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_control_pb2.InvalidateResponse, _abc.Awaitable[_control_pb2.InvalidateResponse]]:
         """Answers once the record is durable."""
+
+    @_abc_1.abstractmethod
+    def Record(
+        self,
+        request: _control_pb2.RecordRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_control_pb2.InvalidateResponse, _abc.Awaitable[_control_pb2.InvalidateResponse]]:
+        """For what a sidecar invalidates by itself. It does not wait for the deletes, and counts none."""
 
 def add_ControlServicer_to_server(servicer: ControlServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

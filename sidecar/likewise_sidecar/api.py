@@ -19,6 +19,7 @@ from likewise.reasons import Reason
 from likewise.report import report
 from likewise.snapshot import Snapshot
 from likewise_protos import cache_pb2, cache_pb2_grpc
+from likewise_sidecar import clock
 from likewise_sidecar.backends import Backends, Down
 from likewise_sidecar.consultation import Desk
 from likewise_sidecar.link import ControlLink
@@ -38,7 +39,7 @@ class CacheApi(cache_pb2_grpc.CacheServicer):
         self._lookups = Lookups(desk)
 
     async def _snapshot(self, context: _Context) -> Snapshot:
-        await self._cache.writer.caught_up(1)
+        await self._cache.caught_up(1)
         return self._link.snapshot or await context.abort(
             StatusCode.UNAVAILABLE, "the sidecar has no policy yet"
         )
@@ -56,7 +57,7 @@ class CacheApi(cache_pb2_grpc.CacheServicer):
         return cache_pb2.StoreResponse(stored=await self._lookups.store(request))
 
     async def Invalidate(
-        self, request: cache_pb2.InvalidateRequest, context: _Context, *, only_if_stored: bool = False
+        self, request: cache_pb2.InvalidateRequest, context: _Context
     ) -> cache_pb2.InvalidateResponse:
         snapshot = await self._snapshot(context)
         given = {field.name: value for field, value in request.ListFields()}
@@ -80,7 +81,7 @@ class CacheApi(cache_pb2_grpc.CacheServicer):
             )
             selector = purge.selector(snapshot.key, snapshot.rules.spec, snapshot.tenant)
             in_memory = len(self._cache.in_memory(snapshot, selector))
-            removed = await self._link.invalidate(selector, only_if_stored=only_if_stored and not in_memory)
+            removed = await self._link.invalidate(selector)
         except ConfigError as error:
             await context.abort(StatusCode.INVALID_ARGUMENT, str(error))
         except Unavailable as error:
@@ -90,9 +91,7 @@ class CacheApi(cache_pb2_grpc.CacheServicer):
     async def Feedback(
         self, request: cache_pb2.FeedbackRequest, context: _Context
     ) -> cache_pb2.InvalidateResponse:
-        outcome = await self.Invalidate(
-            cache_pb2.InvalidateRequest(entry=request.entry), context, only_if_stored=True
-        )
+        outcome = await self.Invalidate(cache_pb2.InvalidateRequest(entry=request.entry), context)
         self._counts.reported_wrong += 1
         return outcome
 
@@ -131,8 +130,8 @@ class CacheApi(cache_pb2_grpc.CacheServicer):
             question=entry.question,
             reply=entry.reply.decode(),
             tags=keys.marked("tag", entry.marks),
-            created_at=entry.created_at,
-            expires_at=entry.expires_at,
+            created_at=entry.created_at - snapshot.log.ahead,
+            expires_at=entry.expires_at - snapshot.log.ahead,
             format_version=FORMAT_VERSION,
         )
 
@@ -142,7 +141,7 @@ class CacheApi(cache_pb2_grpc.CacheServicer):
         if not snapshot.collections:
             raise Unavailable
         for collection in snapshot.collections.values():
-            entry = await self._backends.store.get(collection, wanted, time.time())
+            entry = await self._backends.store.get(collection, wanted, clock.now())
             if entry and not snapshot.log.kills(entry):
                 return entry
         return None

@@ -73,7 +73,7 @@ async def run(config: Config, stop: asyncio.Event) -> None:
     counts = Counts()
     link = ControlLink(config.control, counts, adopt)
     backends = Backends()
-    cache = Cache(backends, lambda: link.snapshot)
+    cache = Cache(backends, link)
     auditor = Auditor(link, backends)
     desk = Desk(cache, auditor, counts)
     proxy = Proxy(link, desk, config.upstreams)
@@ -91,7 +91,7 @@ async def run(config: Config, stop: asyncio.Event) -> None:
         stack.push_async_callback(proxy.relay.close)
         for work in (link.run(), backends.run(), counts.run(), upkeep(counts.loaded)):
             spawn(work)
-        stack.push_async_callback(cache.writer.caught_up, 3)
+        stack.push_async_callback(cache.caught_up, 3)
 
         server = web.Server(
             proxy.handle,

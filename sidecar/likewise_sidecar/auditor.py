@@ -1,9 +1,7 @@
 """Decides which hits by meaning go upstream instead, and learns from the answers that come back."""
 
 import asyncio
-import contextlib
 import random
-import time
 from collections import Counter
 
 import msgspec
@@ -12,7 +10,6 @@ from cachetools import LRUCache
 from likewise import keys
 from likewise.dialects.base import Summary
 from likewise.entry import Entry
-from likewise.errors import Unavailable
 from likewise.finding import Finding
 from likewise.invalidation import BY_MEANING
 from likewise.matching.compare import canonical
@@ -22,6 +19,7 @@ from likewise.pool import Check, Observation, Origin
 from likewise.reasons import Reason
 from likewise.snapshot import Snapshot
 from likewise.subject import Subject
+from likewise_sidecar import clock
 from likewise_sidecar.backends import Backends
 from likewise_sidecar.link import ControlLink
 from likewise_sidecar.memory import Hit
@@ -95,12 +93,14 @@ class Auditor:
                 a, b, system, answer_a, answer_b = (text[:SAMPLE_CHARACTERS] for text in texts)
                 shown = Pair(a, b, system, answer_a, answer_b, hit.similarity, found)
                 # Whatever ends the stored answer, or purges the second asker, also ends the pair.
-                fate = msgspec.structs.replace(hit.entry, reply=b"", marks=hit.entry.marks | plan.marks)
+                marks, number = hit.entry.marks | plan.marks, max(hit.entry.number, plan.snapshot.log.head)
+                fate = msgspec.structs.replace(hit.entry, reply=b"", marks=marks, number=number)
                 self._keep((shown, fate), plan.snapshot.rules.spec.shadow_sample)
             if found is Finding.WRONG and check is not Check.MISS:
                 # The entry is still right for its own request.
-                with contextlib.suppress(Unavailable):
-                    await self._link.invalidate((*keys.selector(b"", entry=hit.entry.id), BY_MEANING))
+                self._link.outbox.add(
+                    (*keys.selector(b"", entry=hit.entry.id, tenant=plan.tenant), BY_MEANING)
+                )
 
         self._comparisons.add(task := asyncio.create_task(settle()))
         task.add_done_callback(self._comparisons.discard)
@@ -120,7 +120,7 @@ class Auditor:
         live = [
             (p, fate)
             for p, fate in self._sample
-            if fate.expires_at > time.time() and not snapshot.log.kills(fate)
+            if fate.expires_at > clock.now() and not snapshot.kills(fate, fate.number)
         ]
         self._sample = live[: snapshot.rules.spec.shadow_sample]
         return [pair for pair, _ in self._sample]

@@ -1,8 +1,6 @@
 """The sidecar's memory and the index as one cache."""
 
 import asyncio
-import time
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -11,6 +9,7 @@ from cachetools import TTLCache
 
 from likewise.dialects.base import Summary
 from likewise.entry import UNEMBEDDED, Entry, Selector, selects
+from likewise.invalidation import BY_MEANING, Invalidation
 from likewise.ledger import Bill
 from likewise.matching.exchange import KIND_MARKS, Ask, Kind, exchange_text
 from likewise.plan import Plan
@@ -18,10 +17,13 @@ from likewise.reasons import Reason
 from likewise.rules import Rules
 from likewise.snapshot import Snapshot
 from likewise.subject import Subject, entry_for
+from likewise_sidecar import clock
 from likewise_sidecar.backends import Backends, Down
 from likewise_sidecar.gate import Crowded
+from likewise_sidecar.link import ControlLink
 from likewise_sidecar.memory import Hit, Memory
-from likewise_sidecar.search import Miss, Search
+from likewise_sidecar.refresh import Refresh
+from likewise_sidecar.search import Accepts, Miss, Search
 from likewise_sidecar.writer import Needs, Writer, with_kind
 
 
@@ -31,31 +33,56 @@ def _is_unclassified(hit: Hit) -> bool:
 
 
 class Cache:
-    def __init__(self, backends: Backends, current: Callable[[], Snapshot | None]) -> None:
+    def __init__(self, backends: Backends, link: ControlLink) -> None:
         self._backends = backends
-        self._current = current
+        self._link = link
+        self._head = 0
         self._rules: Rules | None = None
         self._memory = Memory()
         self._embedded: TTLCache[str, bool] = TTLCache(1024, ttl=10)
-        self.writer = Writer(backends, current, self._note_verdict)
+        self.writer = Writer(backends, link, self._note_verdict)
+        self._refresh = Refresh(link, self._search)
+
+    async def caught_up(self, seconds: float) -> None:
+        """Waits for its writes and its invalidations."""
+        await asyncio.gather(self.writer.caught_up(seconds), self._link.outbox.flush(seconds))
 
     def adopt(self, snapshot: Snapshot) -> None:
-        if snapshot.rules is not self._rules:
-            # Memory is read before a request is screened, so it holds only what this policy let in.
+        log = snapshot.log
+        # Memory is read before a request is screened, so it holds only what this policy let in.
+        # Nor can it be trusted once records have retired that never came here.
+        if snapshot.rules is not self._rules or log.retired > self._head:
             self._rules, self._memory = snapshot.rules, Memory()
+        self._memory.forget({mark for record in log.after(self._head) for mark in record.marks}, log)
+        self._head = log.head
 
     def _in_force(self, plan: Plan) -> Snapshot | None:
-        snapshot = self._current()
+        snapshot = self._link.snapshot
         return snapshot if snapshot and snapshot.rules is plan.snapshot.rules else None
 
     def _accepts(self, plan: Plan, entry: Entry, by_meaning: bool) -> bool:
         snapshot = self._in_force(plan)
-        return snapshot is not None and plan.accepts(entry, snapshot, time.time(), by_meaning)
+        return (
+            snapshot is not None
+            and plan.accepts(entry, snapshot, clock.now(), by_meaning)
+            and not snapshot.retired.kills(entry, plan.snapshot.log.head)
+            and not self._is_withdrawn(plan, entry, by_meaning)
+        )
+
+    def _is_withdrawn(self, plan: Plan, entry: Entry, by_meaning: bool) -> bool:
+        """By an invalidation of this sidecar's that is not in the log yet."""
+        outbox = self._link.outbox
+        return bool(outbox.waiting) and outbox.kills(
+            entry, plan.marks | BY_MEANING if by_meaning else plan.marks
+        )
 
     def in_memory(self, snapshot: Snapshot, selector: Selector) -> list[Entry]:
         """Memory can hold entries that the index has evicted, or has not got yet."""
-        now = time.time()
-        picked = (entry for entry in self._memory.entries() if selects(selector, entry.marks))
+        now = clock.now()
+        named = self._memory.entries(Invalidation(selector=selector).marks)
+        picked = (
+            each for each in named if selects(selector, each.marks) and not self._link.outbox.kills(each)
+        )
         return [entry for entry in picked if entry.expires_at > now and not snapshot.log.kills(entry)]
 
     def recall(self, plan: Plan) -> Hit | None:
@@ -65,7 +92,15 @@ class Cache:
 
     def _held(self, plan: Plan) -> Hit | None:
         snapshot = self._in_force(plan)
-        return self._memory.recall(plan, snapshot, time.time()) if snapshot else None
+        hit = self._memory.recall(plan, snapshot, clock.now()) if snapshot else None
+        return None if hit and self._is_withdrawn(plan, hit.entry, bool(hit.pool)) else hit
+
+    async def find_replaced(self, plan: Plan, subject: Subject) -> Miss:
+        """For a request that wants a fresh answer."""
+        proved = self._memory.proved_for(plan)
+        miss = await self._refresh.look_up(plan, subject)
+        miss.replaces |= proved
+        return miss
 
     async def look_up(self, plan: Plan, subject: Subject) -> tuple[Hit | None, Miss]:
         """The miss is what the request becomes if there is no hit, or if the hit is withheld."""
@@ -73,7 +108,8 @@ class Cache:
         patient_until = asyncio.get_running_loop().time() + timeout / 2
         hit, miss = self._held(plan), Miss.unsearched(Reason.NO_CANDIDATE, subject)
         if hit is None or hit.pool:
-            hit, miss = await self._search(plan, subject)
+            hit, miss = await self._search(plan, subject, partial(self._accepts, plan))
+            hit = hit if hit and self._keep(plan, hit) else None
         if hit and _is_unclassified(hit):
             unfit = await self._classify(plan, subject, hit.entry, patient_until)
             miss.reason = unfit or miss.reason
@@ -91,7 +127,7 @@ class Cache:
         if kind is None:
             return None
         if unfit := self._note_verdict(entry, kind):
-            self.writer.discard(plan.tenant, entry, kind)
+            self.writer.discard(plan.tenant, entry)
         return unfit
 
     def _note_verdict(self, entry: Entry, kind: Kind) -> Reason | None:
@@ -100,8 +136,8 @@ class Cache:
         self._memory.revise(entry, None if unfit else with_kind(entry, kind))
         return unfit
 
-    async def _search(self, plan: Plan, subject: Subject) -> tuple[Hit | None, Miss]:
-        search = Search(self._backends, plan, subject, partial(self._accepts, plan))
+    async def _search(self, plan: Plan, subject: Subject, accepts: Accepts) -> tuple[Hit | None, Miss]:
+        search = Search(self._backends, plan, subject, accepts)
         miss = search.miss
         if plan.tenant not in plan.snapshot.collections:
             miss.reason = Reason.NO_COLLECTION if plan.snapshot.space else Reason.EMBEDDER_DOWN
@@ -119,25 +155,29 @@ class Cache:
         if isinstance(miss.vector, bytes):
             self._backends.embedder.succeeded()
         miss.reason = hit if isinstance(hit, Reason) else Reason.NO_CANDIDATE
-        if isinstance(hit, Reason):
-            return None, miss
+        return None if isinstance(hit, Reason) else hit, miss
+
+    def _keep(self, plan: Plan, hit: Hit) -> bool:
         # An invalidation or a fresher answer may have come while the models worked.
         if not (self._accepts(plan, hit.entry, bool(hit.pool)) and self._memory.keep(hit.entry, hit.bill)):
-            return None, miss
+            return False
         if hit.pool:
             self._memory.point(plan, hit)
-        return hit, miss
+        return True
 
     def remember(
         self, plan: Plan, subject: Subject, miss: Miss, packed: bytes | None, summary: Summary
     ) -> bool:
+        if summary.complete and not plan.request.directives.no_store:
+            # Whether or not the new answer can be kept.
+            self._refresh.replace(plan, subject, miss)
         snapshot = self._in_force(plan)
         entry = snapshot and entry_for(plan, subject, packed, summary)
         if (
             not snapshot
             or not entry
             or miss.reason in (Reason.TIME_SENSITIVE, Reason.RANDOM)
-            or snapshot.log.kills(entry)
+            or snapshot.kills(entry, entry.number)
             or not self._memory.keep(entry, Bill.of(summary))
         ):
             return False

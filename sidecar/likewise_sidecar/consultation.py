@@ -1,6 +1,5 @@
 """One request's dealings with the cache, whether it came through the proxy or the gRPC API."""
 
-import time
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -11,6 +10,7 @@ from likewise.policy import Mode
 from likewise.pool import Check
 from likewise.reasons import Reason
 from likewise.subject import Subject, examine
+from likewise_sidecar import clock
 from likewise_sidecar.auditor import Auditor
 from likewise_sidecar.budget import Budget, Share
 from likewise_sidecar.cache import Cache
@@ -72,6 +72,10 @@ class Consultation:
                 self._subject = subject
 
     async def search(self) -> Hit | None:
+        asked = self.plan.request.directives
+        if self._subject and self.refusal is Reason.NO_CACHE and not (asked.no_store or asked.only_if_cached):
+            with stage("lookup"):
+                self._miss = await self._desk.cache.find_replaced(self.plan, self._subject)
         if self.refusal or self._subject is None:
             return None
         with stage("lookup"):
@@ -86,7 +90,7 @@ class Consultation:
         plan, counts = self.plan, self._desk.counts
         shared = "Credentials" in plan.snapshot.rules.spec.scope.share_across
         if self._standing and not self._standing.may_hit(
-            plan.request.credential, shared=shared, now=time.time()
+            plan.request.credential, shared=shared, now=clock.now()
         ):
             self.refusal = Reason.CREDENTIAL
         if hit is None or self.refusal:

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import AsyncIterator
 from functools import partial
 from typing import TYPE_CHECKING
@@ -22,6 +21,7 @@ from likewise.reasons import Reason
 from likewise.recorder import Recorder
 from likewise.snapshot import Snapshot
 from likewise.subject import storable
+from likewise_sidecar import clock
 from likewise_sidecar.budget import BUDGET_BYTES, Share
 from likewise_sidecar.consultation import Consultation
 from likewise_sidecar.flights import Flight
@@ -91,7 +91,7 @@ class Exchange:
             return await self._serve(plan, hit)
         await consultation.examine(len(body))
 
-        key, asked = (plan.id, snapshot.log.head), self._request.directives
+        key, asked = (plan.id, snapshot.log.latest(plan.marks)), self._request.directives
         # Who samples the same prompt several times at once wants several answers.
         alone = consultation.refusal or asked.only_if_cached or plan.call.temperature > 0
         if not alone and plan.settings.mode is Mode.SERVE:
@@ -153,7 +153,7 @@ class Exchange:
     async def forward(self, reason: Reason) -> web.StreamResponse:
         request = self._request
         self.answered = True
-        self._lookup_seconds = time.time() - request.began if self._consultation else None
+        self._lookup_seconds = clock.now() - request.began if self._consultation else None
         self._proxy.desk.counts.outcomes[reason] += 1
         note_outcome(reason)
         if request.directives.only_if_cached:
@@ -182,9 +182,11 @@ class Exchange:
 
     def _watch(self, reason: Reason, upstream: aiohttp.ClientResponse) -> Tap | None:
         dialect = self._dialect
-        if upstream.status in (401, 403):
-            # A 403 on another route may concern one permission only.
-            self._proxy.reject(self._request.credential, purge=upstream.status == 401 or bool(dialect))
+        if upstream.status == 401:
+            self._proxy.reject(self._request.credential, purge=True)
+        elif upstream.status == 403:
+            # It may concern one model only, or one permission.
+            self._proxy.reject(self._request.credential, self._model, purge=bool(self._model))
         self._unaccounted = upstream.status == 200 and dialect is not None
         if dialect is None or upstream.status not in (200, 400) or reason in _ONLY_RELAYED:
             self._land()

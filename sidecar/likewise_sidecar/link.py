@@ -6,24 +6,28 @@ import logging
 import random
 import time
 from collections import Counter, deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import grpc
 import msgspec
 
 from likewise.entry import Selector
 from likewise.errors import Unavailable
-from likewise.invalidation import Log
+from likewise.invalidation import Invalidation, Log
 from likewise.models import VectorSpace
 from likewise.policy import Spec
 from likewise.pool import Observation, Pools
+from likewise.retired import Retired
 from likewise.rules import Rules
 from likewise.snapshot import STALE_SECONDS, Endpoint, Snapshot
 from likewise_protos import control_pb2, control_pb2_grpc
 from likewise_protos.channels import open_channel
+from likewise_sidecar import clock
 from likewise_sidecar.counts import Counts
+from likewise_sidecar.outbox import Outbox
 
 REPORT_SECONDS = 5
 OBSERVATIONS_PER_REPORT = 30
@@ -59,6 +63,9 @@ class ControlLink:
         self._updated = asyncio.Event()
         self._to_report = asyncio.Event()
         self._observations: deque[Observation] = deque(maxlen=2000)
+        self._retired: Retired | None = None
+        self._writing: list[int] = []
+        self.outbox = Outbox(self._record)
         self.key = b""
         """Kept while cut off, so that a credential rejected meanwhile is still recognised."""
 
@@ -81,9 +88,12 @@ class ControlLink:
 
     async def _watch(self) -> None:
         async with self._plane.channel() as channel, asyncio.timeout(STALE_SECONDS / 2) as silence:
-            self._stub = control_pb2_grpc.ControlStub(channel)
+            self._stub, is_first = control_pb2_grpc.ControlStub(channel), True
             async for update in self._stub.Watch(self._reports(), metadata=self._plane.metadata()):
                 silence.reschedule(asyncio.get_running_loop().time() + STALE_SECONDS / 2)
+                if update.time:
+                    clock.follow(update.time, is_first=is_first)
+                is_first = False
                 if kind := update.WhichOneof("content"):
                     self._snapshot = self._decode(update.snapshot) if kind == "snapshot" else None
                     if self._snapshot:
@@ -96,12 +106,17 @@ class ControlLink:
     def _decode(self, message: control_pb2.Snapshot) -> Snapshot:
         last, self._snapshot = self._snapshot, None
         same = last is not None and (self._spec, last.key) == (message.spec, message.key)
+        invalidations = Log.decode(message.log)
+        if self._retired is None or message.key != self.key:
+            self._retired = Retired(invalidations)
+        self._retired.follow(invalidations)
         self._spec, self.key = message.spec, message.key
         return Snapshot(
             name=message.name,
             generation=message.generation,
             rules=last.rules if last and same else Rules(Spec.model_validate_json(message.spec)),
-            log=Log.decode(message.log),
+            log=invalidations,
+            retired=self._retired,
             pools=Pools.decode(message.pools),
             key=message.key,
             tenant=message.tenant,
@@ -115,6 +130,26 @@ class ControlLink:
         self._observations.append(observation)
         self._to_report.set()
 
+    @contextlib.contextmanager
+    def writing(self, snapshot: Snapshot) -> Iterator[None]:
+        """Keeps the records after this snapshot from retiring while a write to the index may still land."""
+
+        def end() -> None:
+            self._writing.remove(snapshot.log.head)
+            if self._snapshot and self._snapshot.log.head > snapshot.log.head:
+                self._to_report.set()
+
+        self._writing.append(snapshot.log.head)
+        try:
+            yield
+        except asyncio.CancelledError:
+            asyncio.get_running_loop().call_later(STALE_SECONDS, end)
+            raise
+        except BaseException:
+            end()
+            raise
+        end()
+
     async def _reports(self) -> AsyncIterator[control_pb2.Report]:
         while True:
             self._to_report.clear()
@@ -126,6 +161,7 @@ class ControlLink:
             ]
             yield control_pb2.Report(
                 generation=self._snapshot.generation if self._snapshot else 0,
+                heard=min([self._snapshot.log.head, *self._writing]) if self._snapshot else 0,
                 outcomes=news,
                 books=msgspec.json.encode(books) if (books := self._counts.news()) else b"",
                 observations=msgspec.json.encode(seen) if seen else b"",
@@ -135,19 +171,33 @@ class ControlLink:
                     await asyncio.wait_for(self._to_report.wait(), REPORT_SECONDS)
                 await asyncio.sleep(0.05)
 
-    async def invalidate(self, selector: Selector, *, only_if_stored: bool = False) -> int | None:
+    async def invalidate(self, selector: Selector) -> int | None:
         """Returns once this sidecar obeys the record, with the number of entries removed if that is known."""
+        response = await self._call("Invalidate", _request(Invalidation(selector=selector)))
+        return response.removed if response.HasField("removed") else None
+
+    async def _record(self, invalidations: Sequence[Invalidation]) -> None:
+        await self._call("Record", control_pb2.RecordRequest(invalidations=map(_request, invalidations)))
+
+    async def _call(self, method: str, request: Any) -> control_pb2.InvalidateResponse:
         if self._stub is None:
             raise Unavailable("the control plane is not connected")
-        groups = [control_pb2.InvalidateRequest.Group(marks=sorted(group)) for group in selector]
-        request = control_pb2.InvalidateRequest(selector=groups, only_if_stored=only_if_stored)
         try:
             async with asyncio.timeout(30):
-                response = await self._stub.Invalidate(request, metadata=self._plane.metadata())
+                call = getattr(self._stub, method)(request, metadata=self._plane.metadata())
+                response: control_pb2.InvalidateResponse = await call
                 while self._snapshot and self._snapshot.log.head < response.number:
                     await self._updated.wait()
         except grpc.aio.AioRpcError as error:
             raise Unavailable(f"the control plane refused: {error.details()}") from error
-        except OSError as error:
+        except (OSError, grpc.aio.UsageError, asyncio.CancelledError) as error:
+            # A channel that closes cancels its calls.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
             raise Unavailable("the control plane did not answer") from error
-        return response.removed if response.HasField("removed") else None
+        return response
+
+
+def _request(invalidation: Invalidation) -> control_pb2.InvalidateRequest:
+    groups = [control_pb2.InvalidateRequest.Group(marks=sorted(group)) for group in invalidation.selector]
+    return control_pb2.InvalidateRequest(selector=groups, older_than=invalidation.older_than)

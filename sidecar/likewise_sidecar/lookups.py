@@ -1,7 +1,6 @@
 """`Lookup` and `Store`: an app's own answers, cached as the chat completions of an upstream apart."""
 
 import secrets
-import time
 from functools import partial
 
 import msgspec
@@ -15,6 +14,7 @@ from likewise.reasons import Reason
 from likewise.snapshot import Snapshot
 from likewise.subject import storable
 from likewise_protos.cache_pb2 import LookupRequest, LookupResponse, StoreRequest
+from likewise_sidecar import clock
 from likewise_sidecar.budget import Share
 from likewise_sidecar.consultation import Consultation, Desk
 from likewise_sidecar.threads import run_sized
@@ -53,7 +53,7 @@ class Lookups:
                 reason=hit.reason,
                 answer=_CHAT.summarize(msgspec.json.decode(hit.entry.reply)).text,
                 entry=hit.entry.id,
-                age_seconds=max(0, time.time() - hit.entry.created_at),
+                age_seconds=max(0, clock.now() - hit.entry.created_at),
                 similarity=hit.similarity,
             )
         response = self._miss(consultation.refusal or Reason.INTERNAL_ERROR)
@@ -105,7 +105,7 @@ def _plan(snapshot: Snapshot, asked: LookupRequest) -> Plan | Reason:
             tags=tuple(asked.tags),
         ),
         credential="",
-        began=time.time(),
+        began=clock.now(),
     )
     call = _CHAT.read("", {**body, "sources": sorted(asked.sources.items())})
     # Only now, or a name with `search` in it would be taken for a search model's.

@@ -1,16 +1,20 @@
 """The sidecar's own tier: answers that it has seen lately, and wordings that it has proved."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import msgspec
 from cachetools import Cache, LRUCache
 
-from likewise.entry import Entry
+from likewise.dialects.replies import form
+from likewise.entry import CLOCK_SKEW, Entry
+from likewise.invalidation import ANY, Log
 from likewise.ledger import Bill
 from likewise.plan import Plan
 from likewise.reasons import Reason
 from likewise.rules import Settings
 from likewise.snapshot import Snapshot
+from likewise_sidecar import clock
 
 MEMORY_BYTES = 24 * 1024 * 1024
 
@@ -49,13 +53,43 @@ def _terms(plan: Plan, pool: str) -> tuple[Settings, int]:
 
 def _size(held: Hit | _Pointer) -> int:
     if isinstance(held, _Pointer):
-        return 500
-    return 1200 + len(held.entry.reply) + 4 * len(held.entry.question) + 200 * len(held.entry.marks)
+        return 900
+    return 1200 + len(held.entry.reply) + 4 * len(held.entry.question) + 300 * len(held.entry.marks)
+
+
+def _marks(key: str, held: Hit | _Pointer) -> Collection[str]:
+    return held.entry.marks if isinstance(held, Hit) else {f"entry:{key}", f"entry:{held.id}"}
+
+
+class _Held(LRUCache[str, Hit | _Pointer]):
+    """Also by mark, so that an invalidation takes time only for what it names."""
+
+    def __init__(self) -> None:
+        super().__init__(MEMORY_BYTES, _size)
+        self._by_mark: dict[str, set[str]] = {}
+
+    def __setitem__(self, key: str, held: Hit | _Pointer) -> None:
+        self.pop(key, None)
+        super().__setitem__(key, held)
+        for mark in _marks(key, held):
+            self._by_mark.setdefault(mark, set()).add(key)
+
+    def __delitem__(self, key: str) -> None:
+        for mark in _marks(key, Cache.__getitem__(self, key)):
+            self._by_mark[mark].remove(key)
+            if not self._by_mark[mark]:
+                del self._by_mark[mark]
+        super().__delitem__(key)
+
+    def marked(self, marks: Collection[str]) -> dict[str, Hit | _Pointer]:
+        found = self if ANY in marks else (key for mark in marks for key in self._by_mark.get(mark, ()))
+        # Through the base class, so that looking does not count as use.
+        return {key: Cache.__getitem__(self, key) for key in found}
 
 
 class Memory:
     def __init__(self) -> None:
-        self._held: LRUCache[str, Hit | _Pointer] = LRUCache(MEMORY_BYTES, _size)
+        self._held = _Held()
 
     def recall(self, plan: Plan, snapshot: Snapshot, now: float) -> Hit | None:
         held = self._held.get(plan.id)
@@ -71,7 +105,7 @@ class Memory:
     def keep(self, entry: Entry, bill: Bill) -> bool:
         """False if a later answer to the same request is held already."""
         held = self._held.get(entry.id)
-        if isinstance(held, Hit) and held.entry.created_at > entry.created_at:
+        if isinstance(held, Hit) and entry.created_at < held.entry.created_at <= clock.now() + CLOCK_SKEW:
             return False
         self._held[entry.id] = Hit(entry, bill)
         return True
@@ -84,10 +118,22 @@ class Memory:
             if revised:
                 self._held[entry.id] = Hit(revised, held.bill)
 
-    def entries(self) -> list[Entry]:
-        # Through the base class, so that looking does not count as use.
-        every = (Cache.__getitem__(self._held, key) for key in self._held)
-        return [held.entry for held in every if isinstance(held, Hit)]
+    def forget(self, marks: Collection[str], log: Log) -> None:
+        """Of what has one of these marks, drops the dead entries and the proofs."""
+        for key, held in self._held.marked(marks).items():
+            if isinstance(held, _Pointer):
+                del self._held[key]
+            elif log.kills(held.entry):
+                del self._held[key]
+                form.cache_clear()
+
+    def entries(self, marks: Collection[str]) -> list[Entry]:
+        return [held.entry for held in self._held.marked(marks).values() if isinstance(held, Hit)]
+
+    def proved_for(self, plan: Plan) -> set[str]:
+        """The id of the other wording's entry that this request has been served."""
+        held = self._held.get(plan.id)
+        return {held.id} if isinstance(held, _Pointer) and held.reason is Reason.SIMILAR else set()
 
     def point(self, plan: Plan, hit: Hit) -> None:
         self._held[plan.id] = _Pointer(

@@ -1,9 +1,6 @@
 """The proxy's front door: routes a request, and holds what its requests share."""
 
-import asyncio
-import contextlib
 import logging
-import time
 from collections.abc import Hashable, Iterable
 
 from aiohttp import web
@@ -13,11 +10,10 @@ from likewise.credentials import Standing, fingerprint
 from likewise.dialects import dialect_for
 from likewise.dialects.versions import versioned
 from likewise.directives import read_directives
-from likewise.entry import Selector
-from likewise.errors import Unavailable
 from likewise.plan import Request
 from likewise.policy import Upstream
 from likewise.reasons import Reason
+from likewise_sidecar import clock
 from likewise_sidecar.consultation import Consultation, Desk
 from likewise_sidecar.exchange import Exchange
 from likewise_sidecar.flights import Flight
@@ -28,8 +24,6 @@ from likewise_sidecar.responses import error_response, hit_response
 from likewise_sidecar.stages import note_call, note_status
 from likewise_telemetry import traces
 
-PURGE_TRIES = 300
-MAX_PURGES = 256
 log = logging.getLogger(__name__)
 
 
@@ -37,7 +31,6 @@ class Proxy:
     def __init__(self, link: ControlLink, desk: Desk, upstreams: Iterable[Upstream]) -> None:
         self._link = link
         self.routes = {upstream.name: upstream for upstream in upstreams}
-        self._purges: dict[Selector, asyncio.Task[None]] = {}
         self.desk = desk
         self.relay = Relay()
         self.repeats = Repeats()
@@ -92,16 +85,15 @@ class Proxy:
             headers=headers,
             directives=read_directives(headers),
             credential=fingerprint(self._link.key, upstream.url, headers, query),
-            began=time.time(),
+            began=clock.now(),
         )
         dialect = dialect_for(upstream.api, request.path) if http.method == "POST" else None
         exchange = Exchange(self, http, request, dialect, body)
         owner, _, deleted = request.path.rpartition("/")
         if http.method == "DELETE" and owner.endswith("/responses") and deleted:
             # A hit would name a response that the caller's next turn could not build on.
-            await asyncio.wait(
-                [self._begin_purge(keys.selector(self._link.key, response=deleted))], timeout=1
-            )
+            self._link.outbox.add(keys.selector(self._link.key, response=deleted))
+            await self._link.outbox.flush(1)
         if dialect is None:
             return await exchange.forward(Reason.ROUTE)
         try:
@@ -116,27 +108,11 @@ class Proxy:
         finally:
             exchange.share.release()
 
-    def reject(self, credential: str, *, purge: bool) -> None:
+    def reject(self, credential: str, model: str = "", *, purge: bool) -> None:
         """A purge carries the provider's refusal to other replicas, and past a restart."""
-        self.standing.reject(credential, time.time())
+        self.standing.reject(credential, clock.now())
         if purge:
-            self._begin_purge(keys.selector(self._link.key, credential=credential))
-
-    def _begin_purge(self, selector: Selector) -> asyncio.Task[None]:
-        if selector not in self._purges:
-            if len(self._purges) >= MAX_PURGES:
-                self._purges[next(iter(self._purges))].cancel()
-            task = self._purges[selector] = asyncio.create_task(self._purge(selector))
-            task.add_done_callback(lambda _: self._purges.pop(selector))
-        return self._purges[selector]
-
-    async def _purge(self, selector: Selector) -> None:
-        for _ in range(PURGE_TRIES):
-            await self.desk.cache.writer.caught_up(1)
-            with contextlib.suppress(Unavailable):
-                await self._link.invalidate(selector, only_if_stored=True)
-                return
-            await asyncio.sleep(1)
+            self._link.outbox.add(keys.selector(self._link.key, credential=credential, model=model))
 
 
 def _joined_headers(http: web.BaseRequest) -> dict[str, str]:

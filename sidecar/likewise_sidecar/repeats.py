@@ -1,7 +1,6 @@
 """The plans of requests that have just hit, by their very bytes, so that a busy one is not read again."""
 
 import asyncio
-import time
 from collections.abc import Hashable
 
 from aiohttp import web
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 
 from likewise.plan import Plan, footprint
 from likewise.snapshot import Snapshot
+from likewise_sidecar import clock
 
 MAX_REPEAT_BYTES = 64 * 1024
 HELD_BYTES = 4 * 1024 * 1024
@@ -56,7 +56,7 @@ class Repeats:
         plan = self._plans.get(key)
         if plan is None or plan.snapshot is not snapshot:
             return None
-        return replace(plan, request=replace(plan.request, began=time.time()))
+        return replace(plan, request=replace(plan.request, began=clock.now()))
 
     def keep(self, http: web.BaseRequest, body: bytes, plan: Plan) -> None:
         if len(body) > MAX_REPEAT_BYTES or self._room <= 0:

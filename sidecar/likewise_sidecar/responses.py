@@ -1,13 +1,13 @@
 """The responses that the proxy makes itself."""
 
 import random
-import time
 from contextlib import suppress
 
 import msgspec
 from aiohttp import web
 
 from likewise.plan import Plan
+from likewise_sidecar import clock
 from likewise_sidecar.memory import Hit
 from likewise_sidecar.stages import note_outcome
 
@@ -18,7 +18,7 @@ def hit_response(plan: Plan, hit: Hit) -> web.Response:
     headers = {
         "Content-Type": plan.call.content_type,
         "Cache-Status": "likewise; hit; detail=" + hit.reason,
-        "Age": str(max(0, int(time.time() - hit.entry.created_at))),
+        "Age": str(max(0, int(clock.now() - hit.entry.created_at))),
         "Likewise-Entry": hit.entry.id,
     }
     if hit.similarity is not None:

@@ -1,14 +1,14 @@
 """One lookup in the index: by id, then by what `Learned` guesses, then by what can be proved."""
 
 import asyncio
-import time
+import math
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from functools import lru_cache, partial
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 import msgspec
-from cachetools import TTLCache
+from cachetools import LRUCache, TTLCache, cached
 
 from likewise.dialects.base import Summary
 from likewise.dialects.replies import reasoning_in
@@ -22,6 +22,7 @@ from likewise.reasons import Reason
 from likewise.rules import Rules
 from likewise.screening import screen
 from likewise.subject import Subject
+from likewise_sidecar import clock
 from likewise_sidecar.backends import Backends
 from likewise_sidecar.memory import Hit
 from likewise_sidecar.stages import stage
@@ -30,6 +31,8 @@ from likewise_sidecar.writer import Needs, Writer
 CANDIDATES = 8
 NEIGHBOURS = 32
 """That `Learned` looks at."""
+Accepts: TypeAlias = Callable[[Entry, bool], bool]
+"""It is told whether the entry is wanted for another wording."""
 
 
 class Miss(msgspec.Struct):
@@ -38,6 +41,9 @@ class Miss(msgspec.Struct):
     """For the entry that the upstream's reply will make. An `Ask` is still to be embedded."""
     guess: Hit | None = None
     """What `Learned` would have served, had it been sure."""
+    replaces: set[str] = set()
+    """The ids of the entries that the caller wants a fresher answer than."""
+    may_replace_more: bool = False
 
     @classmethod
     def unsearched(cls, reason: Reason, subject: Subject) -> "Miss":
@@ -51,16 +57,14 @@ class _Near(NamedTuple):
     vector: Sequence[float]
 
 
-@lru_cache(maxsize=4096)
+# By its hash, so that no question outlasts its entry here.
+@cached(LRUCache(4096), key=lambda question, rules: (hash(question), rules))
 def _is_barred(question: str, rules: Rules) -> bool:
     return screen(question, question, rules.spec.bypass) is not None
 
 
 class Search:
-    def __init__(
-        self, backends: Backends, plan: Plan, subject: Subject, accepts: Callable[[Entry, bool], bool]
-    ) -> None:
-        """`accepts` is told whether the entry is wanted for another wording."""
+    def __init__(self, backends: Backends, plan: Plan, subject: Subject, accepts: Accepts) -> None:
         self._backends = backends
         self._plan = plan
         self._subject = subject
@@ -76,13 +80,15 @@ class Search:
 
     async def run(self, writer: Writer, embedded: TTLCache[str, bool]) -> Hit | Reason:
         """`embedded` holds the conversations that were lately found to have all their vectors."""
-        ask, context = self._subject.ask, self._subject.context
+        ask, context, asked = self._subject.ask, self._subject.context, self._plan.request.directives
         self._backends.index.check()
         with stage("get"):
             async with self._backends.reading(self._deadline, many=False) as store:
-                entry = await store.get(self._collection, self._plan.id, time.time())
+                entry = await store.get(self._collection, self._plan.id, clock.now())
         if entry and (summary := self._usable(entry, by_meaning=False)):
             return Hit(entry, Bill.of(summary))
+        if entry and (asked.max_age < math.inf or asked.min_fresh):
+            self.miss.replaces = {entry.id}
         if isinstance(ask, Reason):
             return ask
         unembedded: list[Entry] = []
@@ -90,7 +96,7 @@ class Search:
             # Nearly every turn of a chat has a history of its own, so nothing could match it.
             await writer.caught_up(self._timeout / 4, context)
             async with self._backends.reading(self._deadline, many=False) as store:
-                some = partial(store.some, self._collection, context, now=time.time())
+                some = partial(store.some, self._collection, context, now=clock.now())
                 if not await some(limit=1):
                     return Reason.NO_CANDIDATE
                 if not (unembedded := await some((UNEMBEDDED,), limit=CANDIDATES)):
@@ -114,7 +120,9 @@ class Search:
 
         for entry in unembedded:
             answer = plan.dialect.summarize(msgspec.json.decode(entry.reply)).text
-            writer.add_vector(plan.tenant, entry, Needs.for_meaning(ask, entry, answer))
+            writer.add_vector(
+                plan.tenant, entry, Needs.for_meaning(ask, entry, answer), plan.snapshot.log.head
+            )
         await writer.caught_up(self._timeout / 4, self._subject.context, (vector, match.min_similarity))
         with stage("search"):
             near = await self._nearest(vector, learns)
@@ -123,7 +131,8 @@ class Search:
         if near[0].entry.id == plan.id:  # It has landed since the read by id.
             return Hit(near[0].entry, Bill.of(near[0].summary))
         if learns:
-            if hit := self._guess(vector, near):
+            # A guess comes from other questions, whose answers `no-cache` does not replace.
+            if plan.request.directives.max_age and (hit := self._guess(vector, near)):
                 return hit
             if self._subject.literal:
                 return Reason.UNSURE
@@ -156,7 +165,7 @@ class Search:
                 self._collection,
                 self._subject.context,
                 vector,
-                now=time.time(),
+                now=clock.now(),
                 min_similarity=self._plan.settings.match.min_similarity,
                 limit=NEIGHBOURS if learns else CANDIDATES,
                 with_vectors=learns,

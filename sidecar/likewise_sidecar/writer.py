@@ -1,7 +1,6 @@
 """Classifies entries and puts them into the index behind the caller's back, and retries through an outage."""
 
 import asyncio
-import time
 from collections.abc import Callable, Coroutine
 from functools import partial
 from itertools import islice
@@ -10,11 +9,14 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from likewise import keys
 from likewise.entry import UNEMBEDDED, Entry
+from likewise.invalidation import BY_MEANING
 from likewise.matching.exchange import KIND_MARKS, Ask, Kind, exchange_text
 from likewise.models import cosine
-from likewise.snapshot import Snapshot
+from likewise_sidecar import clock
 from likewise_sidecar.backends import Backends, Down
+from likewise_sidecar.link import ControlLink
 
 BACKLOG_BYTES = 16 * 1024 * 1024
 ATTEMPT_SECONDS = 2
@@ -56,11 +58,11 @@ class Writer:
     def __init__(
         self,
         backends: Backends,
-        current: Callable[[], Snapshot | None],
+        link: ControlLink,
         on_verdict: Callable[[Entry, Kind], object],
     ) -> None:
         self._backends = backends
-        self._current = current
+        self._link = link
         self._on_verdict = on_verdict
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._first_tries: dict[str, _FirstTry] = {}
@@ -74,18 +76,18 @@ class Writer:
         if not self._start(entry, needs, partial(self._write, tenant, entry, needs)):
             self.dropped += 1
 
-    def discard(self, tenant: str, entry: Entry, kind: Kind) -> None:
-        """Deletes an entry that has been found unfit. If this fails, its next reader finds the same."""
+    def discard(self, tenant: str, entry: Entry) -> None:
+        """Invalidates an entry that has been found unfit, and no later answer to its request."""
+        selector = keys.selector(b"", entry=entry.id, tenant=tenant)
+        self._link.outbox.add(selector, older_than=entry.created_at + 1e-5)
 
-        async def delete(_: _FirstTry) -> None:
-            await self._put(tenant, entry, needs, over=entry)
+    def add_vector(self, tenant: str, entry: Entry, needs: Needs, since: int) -> None:
+        """For a stored entry that is marked as lacking one. If this fails, a later lookup asks again.
 
-        self._start(entry, needs := Needs("", kind=kind), delete)
-
-    def add_vector(self, tenant: str, entry: Entry, needs: Needs) -> None:
-        """For a stored entry that is marked as lacking one. If this fails, a later lookup asks again."""
+        `since` is the head of the log from before the entry was read.
+        """
         if entry.id not in self._tasks:
-            self._start(entry, needs, lambda _: self._add_vector(tenant, entry, needs))
+            self._start(entry, needs, lambda _: self._add_vector(tenant, entry, needs, since))
 
     def _start(
         self, entry: Entry, needs: Needs, work: Callable[[_FirstTry], Coroutine[None, None, None]]
@@ -131,17 +133,19 @@ class Writer:
             first.done.set_result(None)
 
     async def _write(self, tenant: str, entry: Entry, needs: Needs, first: _FirstTry) -> None:
-        give_up_at = min(entry.expires_at, time.time() + GIVE_UP_SECONDS)
+        give_up_at = min(entry.expires_at, clock.now() + GIVE_UP_SECONDS)
         stored = False
-        while time.time() < give_up_at:
+        while clock.now() < give_up_at:
             # Without the models' work the entry still serves identical requests, so it does not wait for it.
             is_ready = await self._ask_models(entry, needs, seconds=None if stored else ATTEMPT_SECONDS)
             is_unfit = self._is_unfit(needs)
             if needs.kind and (needs.exchange or is_unfit):
                 self._on_verdict(entry, needs.kind)
-            if is_unfit and not stored:
+            if is_unfit:
+                if stored:
+                    self.discard(tenant, entry)
                 return
-            if (is_ready or not stored) and await self._put(tenant, entry, needs, entry if stored else None):
+            if (is_ready or not stored) and await self._put(tenant, entry, needs, entry.number):
                 self.written += not stored
                 stored = True
                 if is_ready:
@@ -153,12 +157,15 @@ class Writer:
             await asyncio.sleep(RETRY_SECONDS)
         self.dropped += not stored
 
-    async def _add_vector(self, tenant: str, entry: Entry, needs: Needs) -> None:
+    async def _add_vector(self, tenant: str, entry: Entry, needs: Needs, since: int) -> None:
         if await self._ask_models(entry, needs, seconds=ATTEMPT_SECONDS):
-            await self._put(tenant, replace(entry, marks=entry.marks - UNEMBEDDED), needs, over=entry)
+            if self._is_unfit(needs):
+                self.discard(tenant, entry)
+            else:
+                await self._put(tenant, replace(entry, marks=entry.marks - UNEMBEDDED), needs, since)
 
     def _is_unfit(self, needs: Needs) -> bool:
-        snapshot = self._current()
+        snapshot = self._link.snapshot
         return bool(snapshot and needs.kind and needs.kind.bypass(snapshot.rules.spec.bypass))
 
     async def _ask_models(self, entry: Entry, needs: Needs, seconds: float | None) -> bool:
@@ -178,25 +185,20 @@ class Writer:
             return False
         return needs.kind is not None
 
-    async def _put(self, tenant: str, entry: Entry, needs: Needs, over: Entry | None) -> bool:
-        """Writes the entry, or deletes an unfit one. With `over`, only if the index still holds just that.
-
-        True once nothing is left to do.
-        """
-        snapshot, index = self._current(), self._backends.index
+    async def _put(self, tenant: str, entry: Entry, needs: Needs, since: int) -> bool:
+        """True once nothing is left to do."""
+        snapshot, index = self._link.snapshot, self._backends.index
         if snapshot is None or tenant not in snapshot.collections:
             return False
-        if snapshot.log.kills(entry):
+        if snapshot.kills(entry, since):
             return True
+        vector = None if snapshot.log.kills(entry, BY_MEANING) else needs.vector
         try:
             index.check()
             async with index.until(asyncio.get_running_loop().time() + ATTEMPT_SECONDS):
-                store, collection, now = self._backends.store, snapshot.collections[tenant], time.time()
-                is_replaced = over and await store.get(collection, entry.id, now) not in (over, None)
-                if self._is_unfit(needs) and not is_replaced:
-                    await store.remove(collection, [entry])
-                elif not is_replaced:
-                    await store.put(collection, needs.added_to(entry), needs.vector)
+                with self._link.writing(snapshot):
+                    collection = snapshot.collections[tenant]
+                    await self._backends.store.put(collection, needs.added_to(entry), vector, now=clock.now())
         except Down:
             return False
         index.succeeded()

@@ -108,7 +108,9 @@ def test_a_rejection_outlives_the_sidecar(served, caller, provider, path, status
     caller.ask(ROADMAP)
     entry = caller.ask(ROADMAP).headers["likewise-entry"]
     provider.script.append(replying({"error": {}}, status))
-    caller.post(path=path, json={})
+    caller.post(
+        path=path, json={"model": "stand-in", "messages": [{"role": "user", "content": "Define loam."}]}
+    )
     eventually(lambda: served.run("inspect", entry).returncode == 1)
 
 
