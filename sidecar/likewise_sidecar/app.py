@@ -91,6 +91,7 @@ async def run(config: Config, stop: asyncio.Event) -> None:
         stack.push_async_callback(proxy.relay.close)
         for work in (link.run(), backends.run(), counts.run(), upkeep(counts.loaded)):
             spawn(work)
+        stack.push_async_callback(link.flush)
         stack.push_async_callback(cache.caught_up, 3)
 
         server = web.Server(

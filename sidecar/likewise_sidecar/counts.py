@@ -53,7 +53,7 @@ class Counts:
     async def run(self) -> None:
         await self.loaded.wait()
         while True:
-            self._settle()
+            self.settle()
             await asyncio.sleep(0.25)
 
     def hit(self, plan: Plan, hit: Hit, kind: Kind) -> None:
@@ -89,7 +89,7 @@ class Counts:
 
     def books(self) -> Books:
         """Since the start."""
-        self._settle()
+        self.settle()
         return Books(self._books.since, dict(self.outcomes.most_common()), self._books.lines, self._advice())
 
     def news(self) -> Books | None:
@@ -100,7 +100,7 @@ class Counts:
         news.advice = self._advice()
         return news
 
-    def _settle(self) -> None:
+    def settle(self) -> None:
         for where, times in self._lookups.items():
             self._enter(Line(where, lookups=len(times), lookup_seconds=sum(times)))
         self._lookups.clear()

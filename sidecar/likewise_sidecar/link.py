@@ -150,6 +150,12 @@ class ControlLink:
             raise
         end()
 
+    async def flush(self) -> None:
+        """Sends the last counts. No report is acknowledged, so this allows it a moment to arrive."""
+        self._counts.settle()
+        self._to_report.set()
+        await asyncio.sleep(0.25)
+
     async def _reports(self) -> AsyncIterator[control_pb2.Report]:
         while True:
             self._to_report.clear()

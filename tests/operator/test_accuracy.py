@@ -40,3 +40,17 @@ def test_the_report_sums_the_sidecars_of_both_replicas(site, team):
     assert found["totals"]["saved"]["calls"] == 4
     assert (found["requests"]["exact"], found["totals"]["spent"]["tokens"]["output"]) == (4, 40)
     assert found["savings"]["gross"] == pytest.approx(4 * 50 / 1e6)
+
+
+def test_a_sidecar_reports_its_last_calls_before_it_stops(team):
+    team.policy()
+    sidecar = team.sidecar("bot")
+    team.ready()
+    assert [sidecar.ask("What grows in bed 1?").hit for _ in range(3)] == [False, True, True]
+    sidecar.process.terminate()
+
+    def calls():
+        lines = json.loads(team.status().get("books", "{}")).get("lines", ())
+        return {kind: account["calls"] for line in lines for kind, account in line["accounts"].items()}
+
+    eventually(lambda: calls() == {"spent": 1, "saved": 2})
