@@ -29,6 +29,23 @@ jobs:
         with: {python-version: "3.11"}
       - run: .ci/run
 
+  clients:
+    name: Clients in Node, Go and Java
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v6
+        with: {persist-credentials: false}
+      - uses: actions/setup-python@v6
+        with: {python-version: "3.11"}
+      - uses: actions/setup-node@v6
+        with: {node-version: "24"}
+      - uses: actions/setup-go@v6
+        with: {go-version-file: tests/clients/go/go.mod, cache: false}
+      - uses: actions/setup-java@v5
+        with: {distribution: temurin, java-version: "17"}
+      - run: make test-clients
+
   qdrant:
     name: The store on a Qdrant server
     runs-on: ubuntu-24.04
