@@ -2,19 +2,19 @@
 
 import time
 
-_from_monotonic = time.time() - time.monotonic()
-_from_system = 0.0
+# The one that is never set, and runs on while the machine sleeps.
+_ELAPSED = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
+_offset = time.time() - time.clock_gettime(_ELAPSED)
 
 
 def now() -> float:
-    # The monotonic clock stands still while a machine sleeps.
-    return max(time.monotonic() + _from_monotonic, time.time() + _from_system)
+    return time.clock_gettime(_ELAPSED) + _offset
 
 
-def follow(told: float, *, is_first: bool) -> None:
-    """A message may have waited, so only the first of a stream can set the time back."""
-    global _from_monotonic, _from_system
-    offset = told - time.monotonic()
-    if offset > _from_monotonic or (is_first and offset < _from_monotonic - 1):
-        _from_monotonic = offset
-    _from_system = _from_monotonic + time.monotonic() - time.time()
+def follow(told: float, *, is_first: bool) -> bool:
+    """True if that sets the time back. A message may have waited, so only the first of a stream can."""
+    global _offset
+    behind = told - now()
+    if (goes_back := is_first and behind < -1) or behind > 0:
+        _offset += behind
+    return goes_back

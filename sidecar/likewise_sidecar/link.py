@@ -91,8 +91,8 @@ class ControlLink:
             self._stub, is_first = control_pb2_grpc.ControlStub(channel), True
             async for update in self._stub.Watch(self._reports(), metadata=self._plane.metadata()):
                 silence.reschedule(asyncio.get_running_loop().time() + STALE_SECONDS / 2)
-                if update.time:
-                    clock.follow(update.time, is_first=is_first)
+                if update.time and clock.follow(update.time, is_first=is_first):
+                    self._snapshot = None  # So that memory, which would look younger, begins anew.
                 is_first = False
                 if kind := update.WhichOneof("content"):
                     self._snapshot = self._decode(update.snapshot) if kind == "snapshot" else None
