@@ -40,6 +40,8 @@ class Invalidation(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True
     @property
     def marks(self) -> frozenset[str]:
         """Of its narrowest group. Whatever it picks has one of them."""
+        if len(self.selector) == 1 and self.selector[0] != BY_MEANING:
+            return self.selector[0]
         groups = (group for group in self.selector if group != BY_MEANING)
         return min(groups, key=_is_wide, default=frozenset({ANY}))
 
@@ -192,7 +194,11 @@ class Log(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
         """Once the records up to this number have settled, and their deletes have run after that."""
         if not self.retired < number <= self.head:
             return self
-        holds = (r for r in self.records if r.number <= number and r.hold_until > now - _LONGEST_CALL_SECONDS)
+        # A call that began during a hold may be given its tags only when it ends.
+        recently = max(now - _LONGEST_CALL_SECONDS, 0)
+        holds = (
+            record for record in self.records if record.number <= number and record.hold_until > recently
+        )
         replicas = {
             name: each if each.heard >= number else Replica(each.heard, each.overdue_since or now)
             for name, each in self.replicas.items()
