@@ -111,7 +111,9 @@ def test_a_plain_request_for_something_new_is_not_stored_with_the_embedder_down(
         {"response_format": {"type": "json_object"}},
     ],
 )
-def test_a_request_that_skips_the_search_is_still_classified(caller, options):
+def test_a_request_that_skips_the_search_is_still_classified(caller, provider, options):
+    if "response_format" in options:
+        provider.script.append(replying(completion('{"departs": "10:42"}')))
     caller.ask("When is the next train to Leeds?", **options)
     again = {name: value for name, value in options.items() if name != "headers"}
     assert not caller.ask("When is the next train to Leeds?", **again).hit
