@@ -44,6 +44,7 @@ def test_the_report_sums_the_sidecars_of_both_replicas(site, team):
 
 def test_a_sidecar_reports_its_last_calls_before_it_stops(team):
     team.policy()
+    team.wait_for("InForce")
     sidecar = team.sidecar("bot")
     team.ready()
     assert [sidecar.ask("What grows in bed 1?").hit for _ in range(3)] == [False, True, True]
