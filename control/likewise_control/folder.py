@@ -70,8 +70,11 @@ class DataFolder:
 
     async def update(self, policy: Published, change: Callable[[Log], Log]) -> Log:
         async with self._writing:
+            changed = change(self.log)
             try:
-                await asyncio.to_thread(self._save, self._log_file, (changed := change(self.log)).encode())
+                # A file that only keeps records for too long is still safe.
+                is_outdated = changed.head != self.log.head
+                await asyncio.to_thread(self._save, self._log_file, changed.encode(), or_delete=is_outdated)
             except OSError as error:
                 raise Unavailable(f"cannot write {self._log_file}: {error.strerror}") from error
             self.log = changed
@@ -91,7 +94,7 @@ class DataFolder:
                     with suppress(OSError):
                         await asyncio.to_thread(self._save, path, data)
 
-    def _save(self, path: Path, data: bytes) -> None:
+    def _save(self, path: Path, data: bytes, *, or_delete: bool = False) -> None:
         try:
             _write(path, data)
             self._unsaved.pop(path, None)
@@ -99,7 +102,7 @@ class DataFolder:
             if path not in self._unsaved:
                 log.warning("Cannot write %s (%s); it is kept in memory meanwhile.", path, error.strerror)
             self._unsaved[path] = data
-            if path == self._log_file:
+            if or_delete:
                 path.unlink(missing_ok=True)
                 _sync(path.parent)
 

@@ -27,6 +27,9 @@ async def test_what_cannot_be_written_holds_at_once_and_after_a_crash_and_is_wri
     drafts = [tmp_path / "data" / name for name in ("invalidations.new", "pools.new")]
     for draft in drafts:
         draft.mkdir()
+    await folder.update(None, lambda log: log.retire(log.head, time.time()))
+    await asyncio.sleep(0.005)
+    assert not after_a_crash().log.kills(spared)
     log = await folder.update(None, lambda log: log.append((picked.marks,), time.time()))
     await folder.save_pools("stopped")
     assert (log.kills(picked), log.kills(spared), folder.pools) == (True, False, "stopped")
