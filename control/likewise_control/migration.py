@@ -79,7 +79,7 @@ class Migration:
                     break
             else:
                 await store.remove(old, [entry for entry, _ in page])
-                moved += len(page)
+                moved += sum(not self._log(policy).kills(entry) for entry, _ in page)
         if moved:
             log.info("Moved %d entries into %s, with the new embedding model's vectors.", moved, new)
 
