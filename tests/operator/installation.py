@@ -185,6 +185,9 @@ class Sidecar(Process):
         assert self.process.poll() is None, self.log
         return answers(f"http://127.0.0.1:{self.admin}/readyz")
 
+    def metric(self, name):
+        return metric(self.admin, name)
+
     def ask(self, prompt, **headers):
         return self.app.ask(
             prompt, headers={name.replace("_", "-"): value for name, value in headers.items()}
@@ -194,9 +197,11 @@ class Sidecar(Process):
 class Stream:
     """What a sidecar sees of the stream."""
 
-    def __init__(self, site, token, reports=()):
+    def __init__(self, site, token, reports=(), replica=0):
         credentials = grpc.ssl_channel_credentials(site.ca_bundle())
-        self._channel = grpc.secure_channel(f"127.0.0.1:{site.replicas[0].stream}", credentials, OPTIONS)
+        self._channel = grpc.secure_channel(
+            f"127.0.0.1:{site.replicas[replica].stream}", credentials, OPTIONS
+        )
         self._stub = control_pb2_grpc.ControlStub(self._channel)
         self._metadata = [("authorization", f"Bearer {token}")]
         self.updates = self._stub.Watch(
@@ -211,6 +216,9 @@ class Stream:
     def invalidate(self, *groups):
         request = control_pb2.InvalidateRequest(selector=[{"marks": marks} for marks in groups])
         return self._stub.Invalidate(request, metadata=self._metadata, timeout=30)
+
+    def record(self, request):
+        return self._stub.Record(request, metadata=self._metadata, timeout=60)
 
 
 class Installation:
