@@ -58,6 +58,12 @@ def test_a_pattern_must_be_found_exactly_once():
     assert [locate(text, question) for text in ("Why?", "Q: Why?\nQ: How?", "nothing")] == [None] * 3
 
 
+def test_a_pattern_that_would_backtrack_without_end_gives_its_verdict():
+    question = Question(pattern=r"(?P<question>(\w+\s?)+)\?")
+    assert locate("a" * 72, question) is None
+    assert locate("密: où est il?", question) == Split("密: ", "où est il", "?")
+
+
 @pytest.mark.parametrize(
     "fields",
     [

@@ -9,6 +9,7 @@ from likewise.fields import JSON_PATH_STEP
 from likewise.matching.patterns import pattern
 from likewise.matching.template import MAX_QUESTION_BYTES, Split, split
 from likewise.policy import Question
+from likewise.regex import compiled
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
@@ -31,12 +32,10 @@ def locate(text: str, question: Question) -> Split | None:
 
 
 def _by_pattern(text: str, source: str) -> Split | None:
-    matches = re.finditer(source, text)
-    match = next(matches, None)
-    if match is None or match["question"] is None or next(matches, None):
+    if (span := compiled(source).span(text, "question")) is None:
         return None
-    start, end = match.span("question")
-    return Split(text[:start], match["question"].strip(), text[end:])
+    start, end = span
+    return Split(text[:start], text[start:end].strip(), text[end:])
 
 
 @lru_cache(maxsize=128)
