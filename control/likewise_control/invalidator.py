@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
@@ -44,6 +45,7 @@ class Invalidator:
         self.registry = registry
         self._logs = logs
         self._keeper = keeper
+        self._write_seconds = 0.0
         self._open: dict[tuple[Ref, str], _Batch] = {}
         self._turns: WeakValueDictionary[Ref, asyncio.Lock] = WeakValueDictionary()
 
@@ -74,11 +76,19 @@ class Invalidator:
         return log
 
     async def _write(self, policy: Published, batch: _Batch) -> Log:
-        async with self._turns.setdefault(policy.ref, asyncio.Lock()):
+        turn = self._turns.setdefault(policy.ref, asyncio.Lock())
+        follows_another = turn.locked()
+        async with turn:
+            if follows_another and len(policy.log.replicas) > 1:
+                # Writes without a gap would win every conflict. The other replica needs a read and a write.
+                await asyncio.sleep(min(2 * self._write_seconds, 1))
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(ROOM_SECONDS):
                     while self.registry.policies.get(policy.ref, policy).log.size > MAX_LOG_BYTES / 2:
                         await self.registry.changed.wait()
             if self._open.get((policy.ref, policy.uid)) is batch:
                 del self._open[policy.ref, policy.uid]
-            return await self.change(policy, lambda log: log.extend(batch.invalidations, clock.now()))
+            began = time.monotonic()
+            log = await self.change(policy, lambda log: log.extend(batch.invalidations, clock.now()))
+            self._write_seconds = time.monotonic() - began
+            return log

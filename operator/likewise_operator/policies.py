@@ -80,10 +80,12 @@ class Policies(Mirror[Known]):
             await self.fetch(known.ref)
             raise
 
-    async def change(self, ref: Ref, uid: str, edit: Callable[[Known, Object], None]) -> Object:
+    async def change(
+        self, ref: Ref, uid: str, edit: Callable[[Known, Object], None], attempts: int = SWAP_ATTEMPTS
+    ) -> Object:
         """Lets `edit` change a copy of the latest status, as often as it takes to write it."""
         async with self._turns.setdefault(uid, asyncio.Lock()):
-            for attempt in range(SWAP_ATTEMPTS):
+            for attempt in range(attempts):
                 known = self.get(ref)
                 if known is None or known.uid != uid:
                     raise Unavailable(f"the policy {ref.namespace}/{ref.name} is gone")
@@ -98,7 +100,8 @@ class Policies(Mirror[Known]):
         def edit(known: Known, status: Object) -> None:
             write_log(status, change(known.log or Log.begin(clock.now())))
 
-        return Log.decode((await self.change(policy.ref, policy.uid, edit))["log"])
+        # The other replica may be writing a flood of invalidations too.
+        return Log.decode((await self.change(policy.ref, policy.uid, edit, 4 * SWAP_ATTEMPTS))["log"])
 
     async def update_pools(self, policy: Published, change: Callable[[str], str]) -> None:
         def edit(known: Known, status: Object) -> None:

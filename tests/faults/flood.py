@@ -64,7 +64,7 @@ def check(callers, provider, *, key, records, invalidate, stored, forget):
 
     late, gate, calls = [("kept-50", "kept-0"), ("user-2", "kept-0")], threading.Event(), len(provider.calls)
     provider.script.extend([replying(completion("Open Settings, and choose Security."), after=gate)] * 2)
-    with ThreadPoolExecutor(2) as waiting, ThreadPoolExecutor(6) as pool:
+    with ThreadPoolExecutor(2) as waiting, ThreadPoolExecutor(16) as pool:
         # The provider holds these until their records have retired.
         in_flight = [waiting.submit(ask, callers[-1], *asker) for asker in late]
         try:

@@ -46,6 +46,7 @@ class Plane:
 
     def __init__(self, path, store):
         self.folder, self.store, self.heard = DataFolder(path), store, 0
+        self._first = self.folder.log.head
         self.registry = Registry(self.folder.secret)
         self.registry.publish(Published(ref=REF, generation=1, spec=SPEC, log=self.folder.log))
         keeper = Keeper(self.registry, store, sweep_seconds=1, has_one_log=True)
@@ -57,7 +58,9 @@ class Plane:
         return self.registry.policies[REF]
 
     async def stored(self, collection, mark) -> Entry:
-        made = entry(marks=frozenset({mark}), number=1, created_at=clock.now() - 1, expires_at=2**32)
+        made = entry(
+            marks=frozenset({mark}), number=self._first, created_at=clock.now() - 1, expires_at=2**32
+        )
         await self.store.put(collection, made, EAST)
         return made
 

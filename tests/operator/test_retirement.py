@@ -1,5 +1,7 @@
 """Records retire across the operator's replicas, and not before every sidecar has heard them."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from likewise.invalidation import KEPT_BYTES
@@ -23,6 +25,22 @@ def test_a_sidecar_that_lags_on_one_replica_keeps_the_other_from_retiring(site, 
     eventually(lambda: team.log().replicas[site.replicas[0].name].heard > head, 60)
     log = team.log()
     assert log.retired <= head and len(log.after(head)) == 600
+
+
+def test_both_replicas_take_a_flood_at_once_and_retire_it(site, team):
+    team.policy()
+    eventually(lambda: "log" in team.status() and len(team.log().replicas) == 2)
+    token = site.token(team.pod("bot"))
+    streams = [Stream(site, token, [flood.WRITES_NOTHING], replica) for replica in (0, 1)]
+    (key,) = {flood.key_of(each.updates) for each in streams}
+
+    def send(n):
+        return streams[n % 2].record(flood.request(key, flood.of_others(100 * n, 100 * (n + 1)))).number
+
+    with ThreadPoolExecutor(8) as pool:
+        last = max(pool.map(send, range(60)))
+    eventually(lambda: team.log().size <= 2 * KEPT_BYTES, 60)
+    assert team.log().head == last and {each.source for each in team.log().after(0)} <= {"sidecar"}
 
 
 def test_a_lost_log_is_logged(site, team):
