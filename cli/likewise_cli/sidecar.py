@@ -36,12 +36,9 @@ def _supervise(
     from likewise_cli.running import until_signal
     from likewise_cli.supervisor import STOP_SECONDS, Part, answers
 
-    # Workers hand on their routes in this file. A pod has no folder to write to.
-    if sys.platform == "linux":
-        routes = os.memfd_create("routes")
-    else:
-        routes, path = tempfile.mkstemp()
-        Path(path).unlink()
+    # Workers hand on their routes in this file. A pod has no other folder to write to.
+    routes, path = tempfile.mkstemp(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None)
+    Path(path).unlink()
     worker = Part(
         "sidecar",
         lambda: [*arguments, f"--listen-fd={listener.fileno()}", f"--routes-fd={routes}"],

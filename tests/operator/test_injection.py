@@ -6,8 +6,14 @@ from tests.support.provider import Provider
 from tests.support.served import eventually
 
 
+def await_webhook(team):
+    """The API server takes a moment to learn a new installation's CA."""
+    eventually(lambda: "initContainers" in team.pod("trial", "?dryRun=All")["spec"])
+
+
 def test_each_pod_gets_a_metrics_token_of_its_own(team):
     team.policy()
+    await_webhook(team)
     tokens = {team.pod(name)["metadata"]["annotations"]["likewise.dev/metrics-token"] for name in "ab"}
     assert len(tokens) == 2 and min(map(len, tokens)) >= 32
 
@@ -15,6 +21,7 @@ def test_each_pod_gets_a_metrics_token_of_its_own(team):
 def test_a_policy_that_routes_nothing_says_which_line_to_add(team):
     upstream, variables = {"name": "openai", "url": team.upstream}, ["OPENAI_BASE_URL", "OPENAI_API_BASE"]
     team.policy(upstreams=[upstream])
+    await_webhook(team)
     assert "env" not in team.pod("before")["spec"]["containers"][0]
     assert f"`env: [{', '.join(variables)}]`" in team.wait_for("NothingRouted", kind="Routed")["message"]
 
