@@ -31,6 +31,9 @@ from likewise_sidecar.outbox import Outbox
 
 REPORT_SECONDS = 5
 OBSERVATIONS_PER_REPORT = 30
+MAX_INVALIDATING = 12
+"""At once, since the operator refuses a connection's seventeenth call."""
+_REFUSED_STREAM = "RST_STREAM with error code 7"
 log = logging.getLogger(__name__)
 
 
@@ -65,6 +68,7 @@ class ControlLink:
         self._observations: deque[Observation] = deque(maxlen=2000)
         self._retired: Retired | None = None
         self._writing: list[int] = []
+        self._invalidating = asyncio.Semaphore(MAX_INVALIDATING)
         self.outbox = Outbox(self._record)
         self.key = b""
         """Kept while cut off, so that a credential rejected meanwhile is still recognised."""
@@ -179,19 +183,17 @@ class ControlLink:
 
     async def invalidate(self, selector: Selector) -> int | None:
         """Returns once this sidecar obeys the record, with the number of entries removed if that is known."""
-        response = await self._call("Invalidate", _request(Invalidation(selector=selector)))
+        async with self._invalidating:
+            response = await self._call("Invalidate", _request(Invalidation(selector=selector)))
         return response.removed if response.HasField("removed") else None
 
     async def _record(self, invalidations: Sequence[Invalidation]) -> None:
         await self._call("Record", control_pb2.RecordRequest(invalidations=map(_request, invalidations)))
 
     async def _call(self, method: str, request: Any) -> control_pb2.InvalidateResponse:
-        if self._stub is None:
-            raise Unavailable("the control plane is not connected")
         try:
             async with asyncio.timeout(30):
-                call = getattr(self._stub, method)(request, metadata=self._plane.metadata())
-                response: control_pb2.InvalidateResponse = await call
+                response = await self._send(method, request)
                 while self._snapshot and self._snapshot.log.head < response.number:
                     await self._updated.wait()
         except grpc.aio.AioRpcError as error:
@@ -202,6 +204,19 @@ class ControlLink:
                 raise
             raise Unavailable("the control plane did not answer") from error
         return response
+
+    async def _send(self, method: str, request: Any) -> control_pb2.InvalidateResponse:
+        while self._stub:
+            try:
+                call = getattr(self._stub, method)(request, metadata=self._plane.metadata())
+                response: control_pb2.InvalidateResponse = await call
+                return response
+            except grpc.aio.AioRpcError as error:
+                # The server's limit also counts calls that it has answered but not yet cleared away.
+                if _REFUSED_STREAM not in (error.details() or ""):
+                    raise
+            await asyncio.sleep(random.uniform(0.01, 0.1))
+        raise Unavailable("the control plane is not connected")
 
 
 def _request(invalidation: Invalidation) -> control_pb2.InvalidateRequest:

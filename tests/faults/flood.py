@@ -64,12 +64,12 @@ def check(callers, provider, *, key, records, invalidate, stored, forget):
 
     late, gate, calls = [("kept-50", "kept-0"), ("user-2", "kept-0")], threading.Event(), len(provider.calls)
     provider.script.extend([replying(completion("Open Settings, and choose Security."), after=gate)] * 2)
-    with ThreadPoolExecutor(2) as waiting, ThreadPoolExecutor(16) as pool:
+    with ThreadPoolExecutor(2) as waiting, ThreadPoolExecutor(20) as apps, ThreadPoolExecutor(8) as pool:
         # The provider holds these until their records have retired.
         in_flight = [waiting.submit(ask, callers[-1], *asker) for asker in late]
         try:
             eventually(lambda: len(provider.calls) == calls + 2)
-            list(pool.map(lambda each: invalidate(**each), of_others(0, 700)))
+            list(apps.map(lambda each: invalidate(**each), of_others(0, 700)))
 
             def send(first):
                 records[first // BATCH % len(records)](
