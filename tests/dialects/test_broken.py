@@ -94,3 +94,15 @@ def test_a_stream_without_usage_is_counted_by_its_events(stored):
         b"".join([*(chunk(content=" word") for _ in range(7)), chunk("stop", content=" a"), DONE])
     )
     assert [stored(CHAT, {"stream": True, "max_tokens": most}, stream) for most in (8, 9)] == [False, True]
+
+
+@pytest.mark.parametrize(("used", "expected"), [(45, True), (59, True), (60, False)])
+def test_each_choice_has_the_whole_limit(used, expected):
+    choices = [completion(TEXT)["choices"][0] | {"index": i} for i in range(3)]
+    summary = CHAT.summarize({"choices": choices, "usage": {"completion_tokens": used}})
+    assert read(CHAT, n=3, max_tokens=20).is_answered_by(summary, 0) is expected
+
+    candidates = [reply_of(GEMINI)["candidates"][0] | {"index": i} for i in range(3)]
+    summary = GEMINI.summarize({"candidates": candidates, "usageMetadata": {"candidatesTokenCount": used}})
+    call = read(GEMINI, generationConfig={"candidateCount": 3, "maxOutputTokens": 20})
+    assert call.is_answered_by(summary, 0) is expected

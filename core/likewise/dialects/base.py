@@ -60,8 +60,10 @@ class Call(msgspec.Struct, kw_only=True):
 
     def is_answered_by(self, reply: "Summary", events: int) -> bool:
         """Some servers call a reply complete that was cut off or is broken. `events` are its stream's."""
+        # The limit is for each choice, and the count for all together.
+        allowed = (self.token_limit or 0) * max(len(reply.answers), 1)
         # Without a count, each event but the closing one is taken for a token.
-        if self.token_limit and (reply.usage.output_tokens or events - 1) >= self.token_limit:
+        if allowed and (reply.usage.output_tokens or events - 1) >= allowed:
             return False
         return reply.complete and (not self.wants_json or all(map(is_json, reply.answers)))
 
