@@ -1,8 +1,10 @@
 """What the annotation for TLS gives an app."""
 
+import pytest
+
 from likewise_operator.injection import inject
 from likewise_operator.injection.container import find
-from tests.injection.pods import CONFIG, OPENAI, app, first, flag, injected, pod, policy, variables
+from tests.injection.pods import CONFIG, OPENAI, app, first, flag, injected, pod, policy, reasons, variables
 
 TLS = {"annotations": {"likewise.dev/tls": "true"}}
 PRIVATE = app({"SSL_CERT_FILE": "/ca/ca.pem"}, volumeMounts=[{"name": "ca", "mountPath": "/ca"}])
@@ -34,3 +36,18 @@ def test_a_manifest_that_loses_the_annotation_loses_all_that_came_with_it():
         written = inject(pod(container, metadata=TLS), policy(), CONFIG, manifest=True).pod
         del written["metadata"]["annotations"]["likewise.dev/tls"]
         assert injected(written).pod == injected(pod(container)).pod
+
+
+@pytest.mark.parametrize("name", ["NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"])
+@pytest.mark.parametrize("other", ["/ca/other.pem", "/etc/in-the-image.pem"])
+def test_an_app_whose_ca_variables_name_different_files_is_left_alone(name, other):
+    def result(path, metadata):
+        container = app({"SSL_CERT_FILE": "/ca/ca.pem", name: path}, volumeMounts=PRIVATE["volumeMounts"])
+        return inject(pod(container, metadata=metadata), policy(), CONFIG)
+
+    skipped = result(other, TLS)
+    assert reasons(skipped) == ["CaOutOfReach"]
+    assert not find(skipped.pod)
+    assert first(skipped) == {"SSL_CERT_FILE": "/ca/ca.pem", name: other}
+    assert find(result("/ca/ca.pem", TLS).pod)
+    assert find(result(other, None).pod)
