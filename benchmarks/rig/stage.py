@@ -19,6 +19,7 @@ from typing import NoReturn
 import httpx
 import psutil
 import uvloop
+import yaml
 
 from benchmarks.rig.inputs import APIS, FRESH, Inputs, Topic
 from benchmarks.rig.load import Reply, drive, reasons
@@ -66,6 +67,17 @@ def spread(served: Served) -> Iterator[None]:
         yield
     finally:
         move(SERVER_CORE)
+
+
+@contextmanager
+def without_candidates(served: Served) -> Iterator[None]:
+    """Meanwhile no entry is near enough to be verified, or to be replaced by `no-cache`."""
+    spec = yaml.safe_load(served.policy_file.read_text())["spec"]
+    served.apply(**{**spec, "match": {**spec["match"], "minSimilarity": 1}})
+    try:
+        yield
+    finally:
+        served.apply(**spec)
 
 
 def is_listening(port: int) -> bool:
@@ -156,15 +168,16 @@ class Stage(ExitStack):
         return Burst(replies, took, cpu_seconds(processes) - used, self.count() - calls)
 
     async def fill(self, served: Served, topics: Sequence[Topic]) -> None:
-        """Stores each question with its vector, in one context. `no-cache` spares the lookups."""
+        """Stores each question with its vector, in one context."""
         requests = (self.inputs.request(each.question, each.number, headers=FRESH) for each in topics)
         written = served.metric("likewise_entries_written_total")
-        while batch := list(islice(requests, 500)):
-            assert reasons(await drive(served.port, batch, 4)) == {"no-cache": len(batch)}
-            written += len(batch)
-            while served.metric("likewise_entries_written_total") < written:
-                assert not served.metric("likewise_entries_dropped_total"), "entries were dropped"
-                await asyncio.sleep(0.2)
+        with without_candidates(served):
+            while batch := list(islice(requests, 500)):
+                assert reasons(await drive(served.port, batch, 4)) == {"no-cache": len(batch)}
+                written += len(batch)
+                while served.metric("likewise_entries_written_total") < written:
+                    assert not served.metric("likewise_entries_dropped_total"), "entries were dropped"
+                    await asyncio.sleep(0.2)
 
     def target(
         self, name: str, figure: float, *, least: float | None = None, most: float | None = None
