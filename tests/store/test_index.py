@@ -142,6 +142,18 @@ async def test_a_missing_file_is_logged_and_the_others_are_kept(name, tmp_path, 
     assert list(kept.rglob("segment.json"))
 
 
+@pytest.mark.parametrize(("name", "make"), [(".DS_Store", "touch"), ("notes", "touch"), (".trash", "mkdir")])
+async def test_a_stray_among_the_segments_costs_no_entry(name, make, tmp_path):
+    with closing(Catalog(tmp_path)) as catalog:
+        await catalog.create("a", {"question": 2})
+        catalog.get("a").upsert([(entry().id, {}, {})])
+        await catalog.get("a").sync()
+    (segments,) = tmp_path.rglob("segments")
+    getattr(segments / name, make)()
+    with closing(shard := Shard.load(segments.parent)):
+        assert shard.size() == 1
+
+
 async def test_damage_that_shows_only_on_use_also_makes_way_for_a_new_collection(new_index, connect):
     index = new_index().start()
     store, stored = connect(index.url), entry()

@@ -62,8 +62,9 @@ class Shard:
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        segments = [each for each in (path / "segments").iterdir() if each.is_dir() and each.name[0] != "."]
         # Edge would take such a segment for a half-made one, delete it and open empty.
-        for segment in list((path / "segments").iterdir()) or [path / "segments"]:
+        for segment in segments or [path / "segments"]:
             (segment / "version.info").stat()
         # How much was replayed is not known, so the log counts as long.
         return cls(path, edge.EdgeShard.load(str(path)), _FLUSH_BYTES)
