@@ -78,12 +78,13 @@ class Invalidator:
     async def _write(self, policy: Published, batch: _Batch) -> Log:
         turn = self._turns.setdefault(policy.ref, asyncio.Lock())
         follows_another = turn.locked()
+        deadline = asyncio.get_running_loop().time() + ROOM_SECONDS
         async with turn:
             if follows_another and len(policy.log.replicas) > 1:
                 # Writes without a gap would win every conflict. The other replica needs a read and a write.
                 await asyncio.sleep(min(2 * self._write_seconds, 1))
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(ROOM_SECONDS):
+                async with asyncio.timeout_at(deadline):
                     while self.registry.policies.get(policy.ref, policy).log.size > MAX_LOG_BYTES / 2:
                         await self.registry.changed.wait()
             if self._open.get((policy.ref, policy.uid)) is batch:

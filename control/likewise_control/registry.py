@@ -67,9 +67,10 @@ class Registry:
         held = self.policies.get(policy.ref)
         if held and held.uid == policy.uid and held.log.head > policy.log.head:
             policy = replace(policy, log=held.log)
-        if held is None:
+        # Once for each value: an old one would put the time ahead after the system's clock is put right.
+        if held is None or policy.log.ahead != held.log.ahead:
             clock.now(policy.log.ahead)
-        elif policy.log is not held.log and _overflows(policy.log) - _overflows(held.log):
+        if held and policy.log is not held.log and _overflows(policy.log) - _overflows(held.log):
             log.warning(
                 "%s/%s: the invalidation log is full, since its deletes cannot run. Older entries are lost.",
                 *astuple(policy.ref),

@@ -8,13 +8,15 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from likewise.errors import Unavailable
-from likewise.invalidation import Log
+from likewise.invalidation import MAX_LOG_BYTES, Log
 from likewise_control import clock
 from likewise_control.invalidator import Invalidator
 from likewise_control.keeper import Keeper
 from likewise_control.registry import Published, Ref
 
 _IDLE_SECONDS, _BUSY_SECONDS = 0.25, 0.03
+UPGRADE_SECONDS = 300
+"""How long a replica of release 0.2.0 may still run beside a new one."""
 log = logging.getLogger(__name__)
 
 
@@ -28,6 +30,7 @@ class Retirement:
         self._heard = heard
         self._replica = replica
         self._ahead: dict[Ref, float] = {}
+        self._started = clock.now()
 
     async def run(self) -> None:
         while True:
@@ -46,7 +49,7 @@ class Retirement:
     async def _retire(self, policy: Published) -> bool:
         """True if records were due."""
         now, own = clock.now(), policy.log.replicas.get(self._replica)
-        due = policy.log.due(now - policy.spec.longest_ttl)
+        due = 0 if self._awaits_upgrade(policy.log, now) else policy.log.due(now - policy.spec.longest_ttl)
         is_overdue = bool(self._replica and (own is None or own.overdue_since))
         if not (due or is_overdue):
             return False
@@ -63,6 +66,16 @@ class Retirement:
 
         await self._invalidator.change(policy, change)
         return True
+
+    def _awaits_upgrade(self, inherited: Log, now: float) -> bool:
+        """A replica of 0.2.0 would rewrite a retirement as an invalidation of everything before it."""
+        return (
+            bool(self._replica)
+            and not inherited.retired
+            and inherited.records[0].at < self._started
+            and now < self._started + UPGRADE_SECONDS
+            and inherited.size < MAX_LOG_BYTES / 4
+        )
 
     async def _note_clock(self, policy: Published) -> None:
         """So that the cache's time goes on from here after a restart."""

@@ -84,6 +84,9 @@ class Standing:
     def reject(self, credential: str, now: float) -> None:
         self._rejected[credential] = now
 
+    def was_accepted(self, credential: str) -> bool:
+        return credential in self._accepted
+
     def may_hit(self, credential: str, *, shared: bool, now: float) -> bool:
         if self._rejected.get(credential) is not None:
             return False

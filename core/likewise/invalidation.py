@@ -26,6 +26,8 @@ ANY = ""
 """Stands for the marks of a selector that names none."""
 OVERFLOW = "overflow"
 _LONGEST_CALL_SECONDS = 600
+_ASKERS_KINDS = ("tag:", "model:")
+"""The marks that a request may have and its entry lack. Release 0.2.0 marked no entry with its model."""
 
 
 class Invalidation(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -82,6 +84,8 @@ class Log(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
     replicas: dict[str, Replica] = {}
     ahead: float = 0
     """The seconds by which the system's clock has been set back. The cache's time does not follow that."""
+    last_retired: dict[str, int] = {}
+    """For tags and for models, the number of the last retired record that named one."""
 
     @classmethod
     def begin(cls, now: float) -> Self:
@@ -139,8 +143,9 @@ class Log(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
             return False
         if not asker <= marks:
             # A delete finds entries by their own marks, so it does not stand in for its record here.
-            if entry.number < self.retired and any(mark.startswith("tag:") for mark in asker - marks):
-                return True
+            for kind, number in self.last_retired.items():
+                if entry.number < number and any(mark.startswith(kind) for mark in asker - marks):
+                    return True
             marks |= asker
         for record in self._picking(marks):
             if (record.number > entry.number and not record.spares(entry)) or began < record.hold_until:
@@ -204,8 +209,15 @@ class Log(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
             for name, each in self.replicas.items()
             if not 0 < each.overdue_since < now - LATE_WRITE_SECONDS
         }
-        records = (*holds, Record(number, now, retired=True), *self.after(number))
-        return replace(self, records=records, replicas=replicas)
+        named = {
+            kind: record.number
+            for record in self.after(self.retired)
+            for kind in _ASKERS_KINDS
+            if record.number <= number and any(mark.startswith(kind) for g in record.selector for mark in g)
+        }
+        # To release 0.2.0 this picks everything, which its sidecars' memory needs. Its sweep skips the old.
+        records = (*holds, Record(number, 0, retired=True), *self.after(number))
+        return replace(self, records=records, replicas=replicas, last_retired=self.last_retired | named)
 
 
 def _widened(records: Sequence[Record], now: float) -> tuple[Record, ...]:

@@ -85,6 +85,10 @@ class Cache:
         )
         return [entry for entry in picked if entry.expires_at > now and not snapshot.log.kills(entry)]
 
+    def has_marked(self, selector: Selector) -> bool:
+        """Whether memory holds an entry, live or dead, with one of the selector's narrowest marks."""
+        return bool(self._memory.entries(Invalidation(selector=selector).marks))
+
     def recall(self, plan: Plan) -> Hit | None:
         """An entry that the classifier has not read yet is left to `look_up`."""
         hit = self._held(plan)

@@ -10,6 +10,7 @@ from likewise.credentials import Standing, fingerprint
 from likewise.dialects import dialect_for
 from likewise.dialects.versions import versioned
 from likewise.directives import read_directives
+from likewise.entry import Selector
 from likewise.plan import Request
 from likewise.policy import Upstream
 from likewise.reasons import Reason
@@ -92,7 +93,7 @@ class Proxy:
         owner, _, deleted = request.path.rpartition("/")
         if http.method == "DELETE" and owner.endswith("/responses") and deleted:
             # A hit would name a response that the caller's next turn could not build on.
-            self._link.outbox.add(keys.selector(self._link.key, response=deleted))
+            self._withdraw(keys.selector(self._link.key, response=deleted), request.credential)
             await self._link.outbox.flush(1)
         if dialect is None:
             return await exchange.forward(Reason.ROUTE)
@@ -112,7 +113,16 @@ class Proxy:
         """A purge carries the provider's refusal to other replicas, and past a restart."""
         self.standing.reject(credential, clock.now())
         if purge:
-            self._link.outbox.add(keys.selector(self._link.key, credential=credential, model=model))
+            self._withdraw(keys.selector(self._link.key, credential=credential, model=model), credential)
+
+    def _withdraw(self, selector: Selector, credential: str) -> None:
+        """Any caller can cause these, so too many of them cost only that caller's entries."""
+        if self.desk.cache.has_marked(selector):
+            self._link.outbox.add(selector)
+        elif self.standing.was_accepted(credential):
+            self._link.outbox.add(selector, wider=keys.selector(self._link.key, credential=credential))
+        else:
+            self._link.outbox.add(selector, expendable=True)
 
 
 def _joined_headers(http: web.BaseRequest) -> dict[str, str]:

@@ -137,3 +137,23 @@ def test_any_number_of_failed_audits_costs_no_exact_hit():
     for n in range(800):
         log = log.append((frozenset([f"entry:{n}"]), BY_MEANING), 1)
     assert [log.kills(first, BY_MEANING), log.kills(first), log.kills(bystander)] == [True, False, False]
+
+
+@pytest.mark.parametrize(("kind", "other"), [("tag:", "model:"), ("model:", "tag:")])
+def test_a_mark_that_the_entry_lacks_costs_a_hit_only_once_a_record_of_its_kind_has_retired(kind, other):
+    log = Log.begin(0)
+    old, asker = entry(log, ["credential:c"]), frozenset(["credential:c", f"{kind}a"])
+    log = log.extend([picking("entry:1"), picking(f"{other}a")], 1)
+    unrelated, log = log.head, log.extend([picking("credential:d", f"{kind}a")], 2)
+    log = log.retire(unrelated, 3)
+    assert not log.kills(old, asker)
+    log = log.extend([picking("credential:c", f"{kind}a")], 4)
+    later = entry(log, old.marks)
+    for now in (5, 6):
+        log = Log.decode(log.retire(log.head, now).append((frozenset("x"),), now).encode())
+        assert [log.kills(old, asker), log.kills(old), log.kills(later, asker)] == [True, False, False]
+
+
+def test_to_an_older_release_a_retirement_picks_everything_and_is_too_old_to_sweep():
+    log = Log.begin(1).extend([picking("a")], 2)
+    assert [(each.selector, each.at) for each in log.retire(log.head, 3).records] == [((), 0)]
