@@ -84,7 +84,10 @@ def test_a_pool_over_its_budget_stops_until_misses_show_that_it_is_safe(served, 
     served.apply(match={"errorBudget": 0.2})
     assert shop.ask(stored(THINGS[2])).reason == "exact"
     no_store = {"Cache-Control": "no-store"}
+    wrong = served.metric("likewise_checks_total", check="stopped", finding="wrong")
     assert shop.ask(reworded(THINGS[4]), NO, headers=no_store).reason == "over-budget"
+    # A model compares these two answers, and its verdict must come before the run of right ones.
+    eventually(lambda: served.metric("likewise_checks_total", check="stopped", finding="wrong") == wrong + 1)
     checked = served.metric("likewise_checks_total", check="stopped", finding="right")
     # Each of these is asked twice, and counts once.
     wordings = [

@@ -27,7 +27,9 @@ def collections(served):
 def test_tenants_are_kept_apart_in_collections_of_their_own(served, caller):
     served.apply(tenant=TENANTS)
     question = (
-        "Given that " + "the warehouse has shelves of bolts, nuts and washers and " * 7 + "what is in stock?"
+        "Given that "
+        + "the warehouse has shelves of bolts, nuts and washers and " * 7
+        + "what does it store?"
     )
     north, south, again = (
         caller.ask(question, headers={"x-tenant": name}) for name in ("north", "south", "north")

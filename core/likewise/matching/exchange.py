@@ -14,7 +14,7 @@ OTHER_LANGUAGE = "other"
 LANGUAGES = (*"en es de fr pt it ja ko zh vi ru tr hi ar".split(), OTHER_LANGUAGE)  # noqa: SIM905
 
 # In bytes. With the longest question, these fit the classifier's window in prose of any script.
-_SYSTEM, _TEMPLATE, _EARLIER, _ANSWER, _MIDDLE = 480, 300, 360, 330, 140
+_SYSTEM, _TEMPLATE, _EARLIER, _ANSWER, _MIDDLE = 480, 300, 320, 330, 140
 _LONGEST_READ = 8000
 _ABOUT_THE_MESSAGE = "user users message messages input text sends writes types reply output"
 
